@@ -34,11 +34,12 @@ BSW_INLINE int count_bits(lanes bits) {
 }
 
 /* `bits` is not 0. */
-BSW_INLINE int lowest_bit(lanes bits) {
+BSW_INLINE int lowest_bit(uint64_t bits) {
 #if defined(__GNUC__)
-    return __builtin_ctz(bits);
+    return __builtin_ctzll(bits);
 #else
-    return count_bits(~bits & (bits - 1));
+    const uint64_t below = ~bits & (bits - 1);
+    return count_bits((lanes)below) + count_bits((lanes)(below >> 32));
 #endif
 }
 

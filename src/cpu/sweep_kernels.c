@@ -5,6 +5,7 @@
 
 #include "cpu/across.h"
 #include "cpu/along.h"
+#include "cpu/local.h"
 
 /* Calls a loop's instance for constant discounts, with or without next_values. */
 #define PLAIN(loop, kind, ...)                                                                     \
@@ -33,10 +34,14 @@
         return PLAIN(unflagged_columns, kind, row, column, state);                                 \
     }                                                                                              \
     static void prefix##_along(const bsw_tile *tile, int64_t origin, bsw_along *state) {           \
-        sweep_along(prefix##_general, prefix##_steady, tile, origin, state);                       \
+        is_local(kind, tile)                                                                       \
+            ? PLAIN(local_along, kind, origin, state)                                              \
+            : sweep_along(prefix##_general, prefix##_steady, tile, origin, state);                 \
     }                                                                                              \
     static void prefix##_across(const bsw_tile *tile, const bsw_across *state) {                   \
-        sweep_across(kind, prefix##_rows, prefix##_row, prefix##_columns, tile, state);            \
+        is_local(kind, tile)                                                                       \
+            ? PLAIN(local_across, kind, state)                                                     \
+            : sweep_across(kind, prefix##_rows, prefix##_row, prefix##_columns, tile, state);      \
     }
 #define INSTANCES(name, bits, storage)                                                             \
     LOOPS(name##_##bits, ((instance){.formula = FORMULA_##name, .type = (storage)}))

@@ -12,7 +12,8 @@
  *   partners(v, level)     in groups of 2 << level lanes: the upper half's first lane throughout
  *                          the lower half, and 0 in the upper half
  *   load_, store_float32, _float64    the first `count` lanes; the rest load as 0
- *   eight_flags, sixteen_flags        a bit for each byte that is not 0 */
+ *   eight_flags, sixteen_flags        a bit for each byte that is not 0
+ *   wide_flags             the same for 32, if it defines BSW_HAS_WIDE_FLAGS */
 #ifndef BSW_CPU_VECTOR_H
 #define BSW_CPU_VECTOR_H
 
@@ -75,6 +76,18 @@ BSW_INLINE lanes load_flags(const uint8_t *from, int count) {
     for (int lane = 0; lane < count; lane++)
         bits |= (lanes)(from[lane] != 0) << lane;
     return bits;
+}
+
+BSW_INLINE lanes thirty_two_flags(const uint8_t *from) {
+#if defined(BSW_HAS_WIDE_FLAGS)
+    return wide_flags(from);
+#else
+    return sixteen_flags(from) | sixteen_flags(from + 16) << 16;
+#endif
+}
+
+BSW_INLINE uint64_t sixty_four_flags(const uint8_t *from) {
+    return thirty_two_flags(from) | (uint64_t)thirty_two_flags(from + 32) << 32;
 }
 
 #endif

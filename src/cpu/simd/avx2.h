@@ -52,6 +52,7 @@ BSW_INLINE real load_float64(const double *from, int count) {
 
 BSW_INLINE real load_float32(const float *from, int count) {
     if (count == LANES) return _mm256_cvtps_pd(_mm_loadu_ps(from));
+    if (BSW_KNOWN(count) && count == 1) return _mm256_cvtps_pd(_mm_load_ss(from));
     const __m128i wanted = _mm_cmpgt_epi32(_mm_set1_epi32(count), _mm_setr_epi32(0, 1, 2, 3));
     return _mm256_cvtps_pd(_mm_maskload_ps(from, wanted));
 }
