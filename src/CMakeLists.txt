@@ -24,6 +24,7 @@ if(BACKSWEEP_SIMD AND BACKSWEEP_TARGETS_X86_64)
 elseif(BACKSWEEP_SIMD AND BACKSWEEP_TARGETS_ARM64)
   list(APPEND instruction_sets neon)
 endif()
+set(instruction_sets ${instruction_sets} PARENT_SCOPE) # for the tests
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 

@@ -15,13 +15,6 @@ if(BACKSWEEP_SANITIZE STREQUAL "thread")
   target_compile_options(test_support PRIVATE -fno-sanitize=thread -O2)
 endif()
 
-set(isas scalar)
-if(BACKSWEEP_SIMD AND BACKSWEEP_TARGETS_X86_64)
-  list(APPEND isas sse2 avx2 avx512)
-elseif(BACKSWEEP_SIMD AND BACKSWEEP_TARGETS_ARM64)
-  list(APPEND isas neon)
-endif()
-
 if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF") # other linkers lack --wrap
   list(REMOVE_ITEM names threads)
 endif()
@@ -32,7 +25,7 @@ foreach(name IN LISTS names)
   if(name STREQUAL "threads")
     target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
   endif()
-  foreach(isa IN LISTS isas)
+  foreach(isa IN LISTS instruction_sets)
     add_test(NAME ${name}.${isa} COMMAND test_${name})
     set_tests_properties(${name}.${isa} PROPERTIES ENVIRONMENT BACKSWEEP_ISA=${isa}
                                                    SKIP_RETURN_CODE 77)
