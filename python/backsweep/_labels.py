@@ -12,7 +12,7 @@ def group_ids(groups: Any) -> object:
     """Return labels as a list of ids, which can join scores on any device. The rest is kept."""
     if getattr(getattr(groups, "dtype", None), "kind", None) in _KINDS_OF_LABELS:
         groups = groups.tolist()
-    if isinstance(groups, str | bytes):
+    if isinstance(groups, (str, bytes)):
         raise TypeError(f"groups is {groups!r}, expected a label for each score, or a size")
     return _number(groups, {}) if isinstance(groups, LISTS) else groups
 

@@ -1,22 +1,24 @@
 """Scores of whole responses, and their normalisation."""
 
+from collections.abc import Collection
 from typing import Literal
+
+from numpy import dtype, int64, ndarray
 
 from ._core import run
 from ._labels import group_ids
 from ._types import Array, ArrayLike, NumberOrArray
 
-# In the order of bsw_baseline and bsw_scale.
-_BASELINES = ("mean", "leave_one_out")
-_SCALES = ("std", "batch", None)
+# The values of bsw_baseline and bsw_scale. None leaves the default, and is quicker to pass.
+_BASELINES = {"mean": None, "leave_one_out": 1}
+_SCALES = {"std": None, "batch": 1, None: 2}
+_USUAL_IDS = dtype(int64)
 
 
-def _position(name: str, choice: object, choices: tuple[str | None, ...]) -> int:
-    if isinstance(choice, str | None) and choice in choices:
-        return choices.index(choice)
-    expected = f"{', '.join(map(repr, choices[:-1]))} or {choices[-1]!r}"
+def _refusal(name: str, choice: object, choices: Collection[str | None]) -> Exception:
+    *others, last = map(repr, choices)
     error = ValueError if isinstance(choice, str | None) else TypeError
-    raise error(f"{name} is {choice!r}, expected {expected}")
+    return error(f"{name} is {choice!r}, expected {', '.join(others)} or {last}")
 
 
 def add_scores(
@@ -72,13 +74,22 @@ def group_advantages(
         mask: False for the scores to leave out. Their result is 0.
         out: An array of the result's shape and type to write into.
     """
+    try:
+        baseline_id = _BASELINES[baseline]
+    except (KeyError, TypeError):
+        raise _refusal("baseline", baseline, _BASELINES) from None
+    try:
+        scale_id = _SCALES[scale]
+    except (KeyError, TypeError):
+        raise _refusal("scale", scale, _SCALES) from None
+    are_ids = type(groups) is ndarray and groups.dtype is _USUAL_IDS
     return run(
         "group_advantages",
         out,
         scores=scores,
-        groups=group_ids(groups),
-        baseline=_position("baseline", baseline, _BASELINES),
-        scale=_position("scale", scale, _SCALES),
+        groups=groups if are_ids else group_ids(groups),
+        baseline=baseline_id,
+        scale=scale_id,
         eps=eps,
         mask=mask,
     )

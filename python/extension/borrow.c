@@ -1,8 +1,9 @@
-/* NumPy arrays come by the buffer protocol, and plain PyTorch tensors by DLPack's exchange API.
- * Whatever those refuse goes to backsweep._arrays.adapt, which converts it or says what is wrong.
- */
+/* NumPy arrays are read in place or by the buffer protocol, and plain PyTorch tensors come by
+ * DLPack's exchange API. Whatever those refuse goes to backsweep._arrays.adapt, which converts it
+ * or says what is wrong. */
 #include "borrow.h"
 
+#include "ndarray.h"
 #include "torch.h"
 
 static bsw_type whole_type(int64_t size, bool is_signed) {
@@ -48,6 +49,34 @@ static void point_at(borrowed *into, const void *data, bsw_type type, int ndim) 
 }
 
 /* These return false, with no exception, for what they cannot take as it is. */
+static bool view_memory(borrowed *into, const void *data, bsw_type type, int ndim,
+                        const Py_ssize_t *shape, const Py_ssize_t *byte_strides) {
+    if (!type) return false;
+    const int64_t size = type_size(type);
+    const int shift = (size > 1) + (size > 2) + (size > 4);
+    uintptr_t byte_offsets = (uintptr_t)data;
+    bool empty = false;
+    for (int axis = 0; axis < ndim && axis < BSW_MAX_AXES; axis++) {
+        into->shape[axis] = shape[axis];
+        into->strides[axis] = byte_strides[axis] >> shift;
+        if (shape[axis] > 1) byte_offsets |= (uintptr_t)byte_strides[axis];
+        empty |= shape[axis] == 0;
+    }
+    point_at(into, data, type, ndim);
+    return empty || !(byte_offsets & (uintptr_t)(size - 1));
+}
+
+static bool view_ndarray(borrowed *into, PyObject *object, purpose use) {
+    const ndarray_head *array = (const ndarray_head *)object;
+    if (use == FOR_WRITING && !is_freely_writable(array)) return false;
+    if (!view_memory(into, array->data, shared_type_of(array), array->ndim, array->shape,
+                     array->strides)) {
+        return false;
+    }
+    into->keeper = Py_NewRef(object);
+    return true;
+}
+
 static bool view_buffer(borrowed *into, PyObject *object, purpose use) {
     Py_buffer *buffer = &into->buffer;
     if (PyObject_GetBuffer(object, buffer, use == FOR_WRITING ? PyBUF_RECORDS : PyBUF_RECORDS_RO)) {
@@ -56,19 +85,10 @@ static bool view_buffer(borrowed *into, PyObject *object, purpose use) {
         return false;
     }
     const bsw_type type = type_of_format(buffer->format, buffer->itemsize);
-    const int shift = (buffer->itemsize > 1) + (buffer->itemsize > 2) + (buffer->itemsize > 4);
-    uintptr_t byte_offsets = (uintptr_t)buffer->buf;
-    for (int axis = 0; axis < buffer->ndim && axis < BSW_MAX_AXES; axis++) {
-        into->shape[axis] = buffer->shape[axis];
-        into->strides[axis] = buffer->strides[axis] / (1 << shift);
-        if (buffer->shape[axis] > 1) byte_offsets |= (uintptr_t)buffer->strides[axis];
-    }
-    if (!type || (buffer->len && byte_offsets % (1U << shift))) {
-        PyBuffer_Release(buffer);
-        return false;
-    }
-    point_at(into, buffer->buf, type, buffer->ndim);
-    return true;
+    if (view_memory(into, buffer->buf, type, buffer->ndim, buffer->shape, buffer->strides))
+        return true;
+    PyBuffer_Release(buffer);
+    return false;
 }
 
 static bool view_tensor(borrowed *into, const DLTensor *tensor) {
@@ -154,13 +174,14 @@ bool bsw_borrow(borrowed *into, PyObject *object, const char *name, purpose use)
     into->copy = NULL;
     into->place = ON_HOST;
     PyObject *type = (PyObject *)Py_TYPE(object);
+    const bool is_int = PyLong_CheckExact(object);
     if (type == bsw_python.ndarray) {
-        if (view_buffer(into, object, use)) return true;
+        if (view_ndarray(into, object, use) || view_buffer(into, object, use)) return true;
     } else if (is_plain_tensor(object)) {
         DLTensor tensor;
         if (bsw_export_tensor(object, &tensor) && view_tensor(into, &tensor)) return true;
-    } else if (use == FOR_READING && (PyFloat_Check(object) || PyLong_Check(object))) {
-        into->array = BSW_NUMBER(PyFloat_AsDouble(object));
+    } else if (use == FOR_READING && (is_int || PyFloat_Check(object) || PyLong_Check(object))) {
+        into->array = BSW_NUMBER(is_int ? PyLong_AsDouble(object) : PyFloat_AsDouble(object));
         if (into->array.number != -1 || !PyErr_Occurred()) return true;
         PyErr_Format(PyExc_ValueError, "%s is too large for a float", name);
         return false;

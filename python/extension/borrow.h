@@ -17,7 +17,7 @@ typedef struct {
     int place;
     int64_t shape[BSW_MAX_AXES], strides[BSW_MAX_AXES];
     Py_buffer buffer; /* held if buffer.obj is set */
-    PyObject *keeper; /* what owns the memory, where the caller's object does not */
+    PyObject *keeper; /* keeps the memory alive, where no buffer does */
     PyObject *copy;   /* a list's copy on a GPU, which nothing else holds */
 } borrowed;
 

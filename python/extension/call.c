@@ -75,6 +75,11 @@ static bool join_place(python_call *call, const borrowed *view, const char *name
 
 /* These have no library and no device of their own. */
 static bool is_list(PyObject *value) {
+    /* Under the limited API the checks below are calls, so the usual types skip them. */
+    if ((PyObject *)Py_TYPE(value) == bsw_python.ndarray || PyFloat_CheckExact(value) ||
+        PyLong_CheckExact(value)) {
+        return false;
+    }
     return PyList_Check(value) || PyTuple_Check(value) || PyRange_Check(value);
 }
 
@@ -114,9 +119,11 @@ static bool read_list(python_call *call, int id, PyObject *list, array_kind kind
     return is_read;
 }
 
-/* The first of the data, unless `at` picks from it. */
+/* The first of the data, unless `at` picks from it or the result is a bootstrap's gradient. */
 static const bsw_array *find_lead(const bsw_args *args) {
     if (args->at.type) return &args->at;
+    if (args->wrt.number == BSW_INPUT_BOOTSTRAP)
+        return args->initial.type ? &args->initial : &args->bootstrap;
     for (int id = 0; id < ARG_COUNT; id++) {
         if (argument_in(args, id)->type) return argument_in(args, id);
     }

@@ -28,7 +28,7 @@ typedef struct {
     ATTRIBUTES(X)
 #undef X
     PyObject *argument_names[ARG_COUNT];
-    PyObject *dtypes[BSW_UINT64 + 1]; /* NumPy's, for the types that results can have */
+    PyObject *dtypes[BSW_UINT64 + 1]; /* NumPy's, for the types that it has */
 } python_state;
 
 extern python_state bsw_python;

@@ -54,10 +54,12 @@ static void describe_buffer(bsw_samples *samples, const bsw_call *call, const bs
     const bsw_args *args = call->args;
     const bsw_array *const inputs[SAMPLED_INPUTS] = {
         &args->rewards, &args->gamma, &args->terminated, &args->truncated, &args->mask};
-    *samples = (bsw_samples){.nstep = *nstep,
-                             .buffer_size = element_count(call->lead),
-                             .ndim = call->lead->ndim,
-                             .time_axis = call->axis};
+    /* The axes are most of the struct, and only those in use are ever read. */
+    memset(samples, 0, offsetof(bsw_samples, axis));
+    samples->nstep = *nstep;
+    samples->buffer_size = element_count(call->lead);
+    samples->ndim = call->lead->ndim;
+    samples->time_axis = call->axis;
     for (int input = 0; input < SAMPLED_INPUTS; input++) {
         samples->operand[sampled_slot(input)] =
             operand_of(inputs[input], stride_if_any(inputs[input], call->axis));

@@ -77,34 +77,15 @@ static bool can_sum_into(const lattice *sums, int first, int64_t reach, int64_t 
     return false;
 }
 
-typedef struct {
-    int64_t lowest, highest; /* addresses of elements; highest < lowest if there are none */
-} extent;
-
-static extent extent_of(const bsw_array *array) {
-    extent range = {(int64_t)(uintptr_t)array->data, (int64_t)(uintptr_t)array->data};
-    const int64_t size = type_size(array->type);
-    for (int axis = 0; axis < array->ndim; axis++) {
-        if (array->shape[axis] == 0) return (extent){1, 0};
-        const int64_t span = stride_of(array, axis) * size * (array->shape[axis] - 1);
-        *(span < 0 ? &range.lowest : &range.highest) += span;
-    }
-    return range;
-}
-
 bool bsw_overlap(const bsw_array *a, const bsw_array *b) {
-    const extent in_a = extent_of(a);
-    const extent in_b = extent_of(b);
-    if (in_a.highest < in_a.lowest || in_b.highest < in_b.lowest) return false;
-    if (in_a.highest + type_size(a->type) <= in_b.lowest ||
-        in_b.highest + type_size(b->type) <= in_a.lowest) {
-        return false;
-    }
+    const bsw_extent in_a = extent_of(a);
+    const bsw_extent in_b = extent_of(b);
+    if (!extents_meet(in_a, in_b)) return false;
     /* Walk up through a and down through b: they meet if the steps can close the gap. */
     lattice sums = {.count = 0};
     add_axes(&sums, a);
     add_axes(&sums, b);
-    const int64_t gap = in_b.highest - in_a.lowest;
+    const int64_t gap = in_b.end - type_size(b->type) - in_a.start;
     int budget = 1 << 20;
     return can_sum_into(&sums, 0, sums.reach, gap - type_size(a->type) + 1,
                         gap + type_size(b->type) - 1, &budget);

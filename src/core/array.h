@@ -43,6 +43,28 @@ static inline bsw_phrase shape_phrase(const bsw_array *array) {
 /* Whether the view can be walked at all: its type, axes and pointer. */
 bsw_status bsw_check_view(const bsw_array *array, const char *name, const bsw_context *context);
 
+/* The addresses that a view's bytes lie between. Both are 0 if it has no elements. */
+typedef struct {
+    int64_t start, end;
+} bsw_extent;
+
+static inline bsw_extent extent_of(const bsw_array *array) {
+    const bsw_extent none = {0, 0};
+    const int64_t size = type_size(array->type);
+    bsw_extent range = {(int64_t)(uintptr_t)array->data, (int64_t)(uintptr_t)array->data + size};
+    for (int axis = 0; axis < array->ndim; axis++) {
+        if (array->shape[axis] == 0) return none;
+        const int64_t span = stride_of(array, axis) * size * (array->shape[axis] - 1);
+        range.start += smaller(span, 0);
+        range.end += larger(span, 0);
+    }
+    return range;
+}
+
+static inline bool extents_meet(bsw_extent a, bsw_extent b) {
+    return larger(a.start, b.start) < smaller(a.end, b.end);
+}
+
 /* Exact, except that strides too tangled to settle quickly count as overlapping. */
 bool bsw_overlap(const bsw_array *a, const bsw_array *b);
 bool bsw_overlaps_itself(const bsw_array *array);

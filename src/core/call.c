@@ -63,12 +63,17 @@ static bsw_status check_kind(const bsw_call *call, int id, const bsw_array *arra
 
 static bsw_status list_given(bsw_call *call) {
     const bsw_signature *signature = call->signature;
+    bsw_argument_set left = signature->needs;
+#define X(name, form, range, slot)                                                                 \
+    left |= (bsw_argument_set)(call->args->name.type != 0) << ARG_##name;
+    BSW_ARGUMENTS(X)
+#undef X
     call->given_count = 0;
-    for (int id = 0; id < ARG_COUNT; id++) {
+    for (; left; left &= left - 1) {
+        const int id = __builtin_ctzll(left);
         const bsw_array *array = argument_in(call->args, id);
         const bsw_argument_set bit = (bsw_argument_set)1 << id;
         if (array->type == BSW_ABSENT) {
-            if (!(signature->needs & bit)) continue;
             return BSW_FAIL(&call->context, BSW_BAD_VALUE, "%s needs %s", signature->name,
                             bsw_arguments[id].name);
         }

@@ -41,19 +41,38 @@ static bsw_status check_form(const bsw_call *call, const bsw_array *output, cons
     return BSW_OK;
 }
 
-static bsw_status check_apart(const bsw_call *call, const bsw_array *output, const char *name,
-                              const bsw_array *other, const char *other_name) {
-    if (other->type == BSW_SCALAR || !bsw_overlap(output, other)) return BSW_OK;
+/* Memory that a later output must keep clear of. */
+typedef struct {
+    const bsw_array *array;
+    const char *name;
+    bsw_extent extent;
+} claim;
+
+static claim claim_of(const bsw_array *array, const char *name) {
+    return (claim){array, name, extent_of(array)};
+}
+
+static bsw_status check_apart(const bsw_call *call, const claim *output, const claim *other) {
+    if (!extents_meet(output->extent, other->extent) || !bsw_overlap(output->array, other->array))
+        return BSW_OK;
     return BSW_FAIL(&call->context, BSW_BAD_VALUE, "%s overlaps %s, expected memory of its own",
-                    name, other_name);
+                    output->name, other->name);
 }
 
 bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outputs,
                              const bsw_array *like) {
     const bsw_signature *signature = call->signature;
     bsw_type result = BSW_ABSENT;
-    for (int at = 0; at < call->given_count; at++)
-        result = widen(result, call->args, call->given[at]);
+    claim claims[ARG_COUNT + BSW_MAX_OUTPUTS];
+    int claimed = 0;
+    for (int at = 0; at < call->given_count; at++) {
+        const int id = call->given[at];
+        const bsw_array *input = argument_in(call->args, id);
+        if (input->type == BSW_SCALAR) continue;
+        result = widen(result, call->args, id);
+        if (!call->context.scratch_needed)
+            claims[claimed++] = claim_of(input, bsw_arguments[id].name);
+    }
     for (int index = 0; index < signature->output_count; index++) {
         const bsw_array *output = outputs[index];
         const char *name = signature->output[index].name;
@@ -63,15 +82,10 @@ bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outpu
         }
         BSW_TRY(check_form(call, output, name, (int)(type ? type : result), like));
         if (call->context.scratch_needed) continue;
-        for (int at = 0; at < call->given_count; at++) {
-            const int id = call->given[at];
-            BSW_TRY(check_apart(call, output, name, argument_in(call->args, id),
-                                bsw_arguments[id].name));
-        }
-        for (int earlier = 0; earlier < index; earlier++) {
-            BSW_TRY(
-                check_apart(call, output, name, outputs[earlier], signature->output[earlier].name));
-        }
+        claims[claimed] = claim_of(output, name);
+        for (int earlier = 0; earlier < claimed; earlier++)
+            BSW_TRY(check_apart(call, &claims[claimed], &claims[earlier]));
+        claimed++;
     }
     return BSW_OK;
 }

@@ -4,7 +4,7 @@
 #include "cpu/reductions.h"
 #include "cpu/score_kernels.h"
 
-enum { BATCH = 32 * BSW_TILE_ENTRIES };
+enum { BATCH = 32 * BSW_TILE_ENTRIES, SIDE_BY_SIDE = 8 };
 
 static void copy_rewards(void *shared, int64_t first, int64_t end) {
     const bsw_entries *rewards = shared;
@@ -51,9 +51,27 @@ static int64_t last_unmasked(const bsw_lines *mask, bsw_span span) {
     return span.end - 1;
 }
 
+/* For sequences whose mask bytes are neighbours, which one load reads at each step. */
+static void score_side_by_side(const bsw_score_job *job, int64_t first) {
+    const uint8_t *mask = (const uint8_t *)job->mask.first.data + first;
+    lanes waiting = first_lanes(SIDE_BY_SIDE);
+    for (int64_t step = job->steps - 1; step >= 0 && waiting; step--) {
+        const lanes found = eight_flags(mask + step * job->mask.step_stride) & waiting;
+        for (int lane = 0; found >> lane; lane++) {
+            if (found >> lane & 1) write_scored_step(job, first + lane, first + lane, step);
+        }
+        waiting &= ~found;
+    }
+}
+
 static void score_sequences(void *shared, int64_t first, int64_t end) {
     const bsw_score_job *job = shared;
     const unsigned mode = enter_float_mode(false);
+    const bsw_flat *mask = &job->mask.first;
+    if (mask->data && type_size(mask->type) == 1 && is_packed(mask) && !job->offsets.data) {
+        for (; first + SIDE_BY_SIDE <= end; first += SIDE_BY_SIDE)
+            score_side_by_side(job, first);
+    }
     for (int64_t sequence = first; sequence < end; sequence++) {
         const bsw_span span = span_of(job, sequence);
         const int64_t step = last_unmasked(&job->mask, span);
@@ -67,6 +85,7 @@ void bsw_cpu_add_scores(const bsw_entries *rewards, const bsw_score_job *job, in
                   bsw_threads_for(rewards->count / 2, threads));
     /* A sequence costs about as much as 8 steps of a sweep, and a masked step an eighth of one. */
     const int64_t work = job->sequences * 8 + (job->mask.first.data ? rewards->count / 8 : 0);
-    bsw_run_tasks(score_sequences, (void *)job, job->sequences, divide_up(job->sequences, 256),
+    const int64_t batch = divide_up(divide_up(job->sequences, 256), SIDE_BY_SIDE) * SIDE_BY_SIDE;
+    bsw_run_tasks(score_sequences, (void *)job, job->sequences, batch,
                   bsw_threads_for(work, threads));
 }

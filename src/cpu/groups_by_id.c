@@ -2,24 +2,22 @@
  * in the order of the scores, and all of them write. */
 #include "core/threads.h"
 #include "cpu/float_mode.h"
+#include "cpu/group_kernels.h"
 #include "cpu/reductions.h"
-#include "cpu/score_kernels.h"
 
 #include <stdlib.h>
 
 enum { BATCH = 32 * BSW_TILE_ENTRIES, FIRST_ROWS_LOG = 8, FIRST_ROWS = 1 << FIRST_ROWS_LOG };
 
-typedef union {
-    sums total; /* its count is 0 in a free row */
-    standard by;
-} group;
+BSW_ISA_DISPATCH(bsw_group_table, bsw_group_kernels)
 
 /* A group's row is its id minus `lowest` if the ids lie close together, or else found by hashing.
  */
 typedef struct {
     const bsw_group_job *job;
-    group *rows;
-    uint64_t *ids; /* of the rows if hashed, else NULL */
+    bsw_group_row *rows;
+    void *allocation; /* that holds the rows, unless they are on the stack */
+    uint64_t *ids;    /* of the rows if hashed, else NULL */
     uint64_t lowest;
     int64_t capacity, used;
     int capacity_log; /* if hashed */
@@ -85,14 +83,18 @@ static int64_t even_run_length(const bsw_group_job *job) {
 }
 
 static bool allocate_rows(table *groups, int64_t capacity, bool hashed) {
+    const size_t row_size = sizeof(bsw_group_row);
+    char *room = calloc((size_t)capacity + 1, row_size + (hashed ? sizeof(uint64_t) : 0));
+    if (!room) return false;
+    groups->allocation = room;
     groups->capacity = capacity;
-    groups->rows = calloc((size_t)capacity, sizeof(group) + (hashed ? sizeof(uint64_t) : 0));
-    groups->ids = hashed && groups->rows ? (uint64_t *)(groups->rows + capacity) : NULL;
-    return groups->rows != NULL;
+    groups->rows = (bsw_group_row *)(room + -(uintptr_t)room % row_size);
+    groups->ids = hashed ? (uint64_t *)(groups->rows + capacity) : NULL;
+    return true;
 }
 
 /* The bits in which ids differ from the first bound their range, and are quick to gather. */
-static bool open_table(table *groups, const bsw_group_job *job) {
+static bool open_table(table *groups, const bsw_group_job *job, bsw_group_row few[FIRST_ROWS]) {
     int64_t buffer[BSW_TILE_ENTRIES];
     const int64_t count = job->entries.count;
     const uint64_t most_rows = (uint64_t)larger(count / 2, FIRST_ROWS);
@@ -101,12 +103,14 @@ static bool open_table(table *groups, const bsw_group_job *job) {
     for (int64_t done = 0; done < count && differing < most_rows; done += BSW_TILE_ENTRIES) {
         const int64_t length = smaller(count - done, BSW_TILE_ENTRIES);
         const int64_t *ids = read_ids(&job->ids, done, length, buffer);
-        for (int64_t at = 0; at < length; at++)
-            differing |= (uint64_t)ids[at] ^ first;
+        differing |= bsw_group_kernels()->differing_bits(ids, length, first);
     }
     *groups = (table){.job = job, .lowest = first & ~differing, .capacity_log = FIRST_ROWS_LOG};
-    const bool hashed = differing >= most_rows;
-    return allocate_rows(groups, hashed ? FIRST_ROWS : (int64_t)differing + 1, hashed);
+    if (differing >= most_rows) return allocate_rows(groups, FIRST_ROWS, true);
+    groups->capacity = (int64_t)differing + 1;
+    if (groups->capacity > FIRST_ROWS) return allocate_rows(groups, groups->capacity, false);
+    groups->rows = memset(few, 0, (size_t)groups->capacity * sizeof *few);
+    return true;
 }
 
 BSW_INLINE int64_t home_row(const table *groups, uint64_t id) {
@@ -122,8 +126,7 @@ BSW_INLINE int64_t probe(const table *groups, uint64_t id) {
 }
 
 /* For an id that has a row: no free one lies on the way to it. */
-BSW_INLINE int64_t known_row(const table *groups, bool hashed, uint64_t id) {
-    if (!hashed) return (int64_t)(id - groups->lowest);
+BSW_INLINE int64_t known_row(const table *groups, uint64_t id) {
     int64_t row = home_row(groups, id);
     while (groups->ids[row] != id)
         row = (row + 1) & (groups->capacity - 1);
@@ -140,7 +143,7 @@ static bool grow(table *groups) {
         grown.rows[row] = groups->rows[old];
         grown.ids[row] = groups->ids[old];
     }
-    free(groups->rows);
+    free(groups->allocation);
     *groups = grown;
     return true;
 }
@@ -166,51 +169,33 @@ static bool sum_hashed(table *groups) {
     return true;
 }
 
-/* Over scores whose groups have rows. Setting origins has a pass of its own, which costs less than
- * a branch at each group's first score. */
-typedef enum { SET_ORIGINS, SUM, WRITE } pass;
-
-BSW_INLINE void pass_scores(pass what, table groups, bool hashed, const id_tile *tile,
-                            bsw_type type, const uint8_t *mask) {
-    const void *x = tile->entries.x;
-    void *out = tile->entries.out;
-    const int64_t *ids = tile->ids;
-    for (int64_t at = 0, count = tile->entries.count; at < count; at++) {
-        if (mask && !mask[at]) {
-            if (what == WRITE) write_result(type, out, at, 0);
-            continue;
-        }
-        group *row = &groups.rows[known_row(&groups, hashed, (uint64_t)ids[at])];
-        const double score = load(type, x, at, 1);
-        if (what == SET_ORIGINS) row->total.origin = score;
-        if (what == SUM) add_from_origin(&row->total, score);
-        if (what == WRITE) write_result(type, out, at, standardized(score, row->by));
-    }
-}
-
-BSW_INLINE void run_pass(pass what, const table *groups, int64_t first, int64_t end) {
+/* Over scores whose groups have rows. */
+static void run_pass(bsw_group_pass *pass, const table *groups, int64_t first, int64_t end) {
     id_tile tile;
     const bsw_entry_tile *entries = &tile.entries;
     for (; first < end; first += entries->count) {
         open_tile(&tile, groups->job, first, end);
+        bsw_membership members = {groups->rows, tile.ids, groups->lowest};
         if (groups->ids) {
-            pass_scores(what, *groups, true, &tile, entries->type, entries->mask);
-        } else if (entries->type == BSW_FLOAT32 && !entries->mask) {
-            pass_scores(what, *groups, false, &tile, BSW_FLOAT32, NULL);
-        } else {
-            pass_scores(what, *groups, false, &tile, entries->type, entries->mask);
+            for (int64_t at = 0; at < entries->count; at++) {
+                const bool kept = !entries->mask || entries->mask[at];
+                tile.id_buffer[at] = kept ? known_row(groups, (uint64_t)tile.ids[at]) : 0;
+            }
+            members = (bsw_membership){groups->rows, tile.id_buffer, 0};
         }
-        if (what == WRITE) deliver_entries(entries, &groups->job->entries);
+        pass(entries, &members);
+        if (pass == bsw_group_kernels()->write) deliver_entries(entries, &groups->job->entries);
     }
 }
 
-BSW_NOINLINE void sum_from_origins(const table *groups) {
-    run_pass(SUM, groups, 0, groups->job->entries.count);
+static void sum_from_origins(const table *groups) {
+    run_pass(bsw_group_kernels()->sum, groups, 0, groups->job->entries.count);
 }
 
 /* Whether some group's origin lies so far out that its spread has lost over 10 bits. */
 static bool has_poor_origin(const table *groups) {
     enum { MOST_LOSS = 1024 };
+    if (groups->job->entries.count <= MOST_LOSS) return false;
     for (int64_t row = 0; row < groups->capacity; row++) {
         const sums total = groups->rows[row].total;
         if (total.count > MOST_LOSS && total.squares > MOST_LOSS * moments_of(total).squares)
@@ -223,11 +208,11 @@ static bool sum_groups(table *groups) {
     if (groups->ids) {
         if (!sum_hashed(groups)) return false;
     } else {
-        run_pass(SET_ORIGINS, groups, 0, groups->job->entries.count);
+        run_pass(bsw_group_kernels()->set_origins, groups, 0, groups->job->entries.count);
         sum_from_origins(groups);
     }
     if (!has_poor_origin(groups)) return true;
-    for (group *row = groups->rows; row < groups->rows + groups->capacity; row++)
+    for (bsw_group_row *row = groups->rows; row < groups->rows + groups->capacity; row++)
         row->total = (sums){.origin = row->total.origin + moments_of(row->total).offset};
     sum_from_origins(groups);
     return true;
@@ -235,16 +220,14 @@ static bool sum_groups(table *groups) {
 
 static void write_entries(void *groups, int64_t first, int64_t end) {
     const unsigned mode = enter_float_mode(false);
-    run_pass(WRITE, groups, first, end);
+    run_pass(bsw_group_kernels()->write, groups, first, end);
     leave_float_mode(mode);
 }
 
 static void settle_standards(table *groups, int64_t threads) {
     const bsw_scaling how = groups->job->scaling;
     const double batch_std = how.scale == BSW_SCALE_BATCH ? bsw_batch_std(groups->job, threads) : 0;
-    for (group *row = groups->rows; row < groups->rows + groups->capacity; row++) {
-        if (row->total.count != 0) row->by = standard_of(moments_of(row->total), how, batch_std);
-    }
+    bsw_group_kernels()->settle(groups->rows, groups->capacity, how, batch_std);
 }
 
 bool bsw_standardize_by_id(const bsw_group_job *job, int64_t threads) {
@@ -257,13 +240,14 @@ bool bsw_standardize_by_id(const bsw_group_job *job, int64_t threads) {
     }
     const unsigned mode = enter_float_mode(false);
     table groups;
-    const bool summed = open_table(&groups, job) && sum_groups(&groups);
+    bsw_group_row few[FIRST_ROWS];
+    const bool summed = open_table(&groups, job, few) && sum_groups(&groups);
     if (summed) {
         settle_standards(&groups, threads);
         bsw_run_tasks(write_entries, &groups, job->entries.count, BATCH,
                       bsw_threads_for(job->entries.count, threads));
     }
-    free(groups.rows);
+    free(groups.allocation);
     leave_float_mode(mode);
     return summed;
 }

@@ -10,6 +10,7 @@
 
 enum {
     BATCH_SAMPLES = 1024,
+    AHEAD = 8,           /* samples, whose first steps are prefetched */
     WORK_PER_SAMPLE = 32 /* in simple steps: a sample usually misses the cache */
 };
 
@@ -49,13 +50,24 @@ BSW_INLINE plain_slot plain_slot_at(const plain_buffer *buffer, int64_t flat) {
                             (buffer->nstep.steps & -(int64_t)(since_head < 0))};
 }
 
+/* Negative if some index is outside the buffer. Without branches, to be vectorised. */
+BSW_INLINE int64_t range_signs(const bsw_samples *samples, const int64_t *at, int64_t stride) {
+    const uint64_t highest = (uint64_t)samples->buffer_size - 1;
+    uint64_t signs = 0;
+    for (int64_t sample = 0; sample < samples->count; sample++)
+        signs |= (uint64_t)at[sample * stride] | (highest - (uint64_t)at[sample * stride]);
+    return (int64_t)signs;
+}
+
 static bool are_all_held(const bsw_samples *samples) {
     const plain_buffer buffer = plain_buffer_of(samples);
-    const bool is_full = buffer.nstep.held == buffer.nstep.steps;
+    if ((buffer.at_stride == 1 ? range_signs(samples, buffer.at, 1)
+                               : range_signs(samples, buffer.at, buffer.at_stride)) < 0) {
+        return false;
+    }
+    if (buffer.nstep.held == buffer.nstep.steps) return true;
     for (int64_t sample = 0; sample < samples->count; sample++) {
-        const int64_t flat = buffer.at[sample * buffer.at_stride];
-        if (!is_in_buffer(samples, flat) || (!is_full && plain_slot_at(&buffer, flat).left <= 0))
-            return false;
+        if (plain_slot_at(&buffer, buffer.at[sample * buffer.at_stride]).left <= 0) return false;
     }
     return true;
 }
@@ -78,37 +90,85 @@ BSW_INLINE int64_t plain_index(plain_input input, plain_slot slot) {
     return slot.sequence * input.sequence_stride + slot.time * input.step_stride;
 }
 
+/* For a window that may meet the write head or wrap. */
+BSW_NOINLINE void write_edge_sample(const bsw_samples *samples, int64_t sample) {
+    write_sample(samples, sample, true);
+}
+
+/* Whether terminated is given, and every array is contiguous in C order. */
+static bool lies_flat(const bsw_samples *samples) {
+    if (!samples->operand[SLOT_TERMINATED].data) return false;
+    for (int array = 0; array < SAMPLE_ARRAYS; array++) {
+        if (samples->batch_axis[0].stride[array] != 1) return false;
+    }
+    int64_t stride = 1;
+    for (int axis = samples->ndim - 1; axis >= 0; stride *= samples->axis[axis--].length) {
+        for (int input = 0; input < SAMPLED_INPUTS && samples->axis[axis].length > 1; input++) {
+            if (samples->operand[sampled_slot(input)].data &&
+                samples->axis[axis].stride[input] != stride) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* If `is_flat`, one index serves every input. */
 BSW_INLINE void write_plain_samples(const bsw_samples *samples, int64_t first, int64_t end,
-                                    bool has_truncated) {
+                                    bool has_truncated, bool is_flat) {
     const plain_buffer buffer = plain_buffer_of(samples);
     const plain_input rewards = plain_input_of(samples, SAMPLED_REWARDS);
     const plain_input terminated = plain_input_of(samples, SAMPLED_TERMINATED);
     const plain_input truncated = plain_input_of(samples, SAMPLED_TRUNCATED);
+    const float *reward = rewards.data;
+    const uint8_t *is_terminated = terminated.data, *is_truncated = truncated.data;
     const double gamma = samples->operand[SLOT_GAMMA].number;
     const int64_t *stride = samples->batch_axis[0].stride;
+    const int64_t sum_stride = is_flat ? 1 : stride[1], discount_stride = is_flat ? 1 : stride[2];
+    const int64_t last_stride = is_flat ? 1 : stride[3], at_stride = is_flat ? 1 : stride[0];
+    float *sums = (float *)samples->operand[SLOT_OUT].data;
+    float *discounts = (float *)samples->operand[SLOT_OUT_2].data;
+    int64_t *lasts = (int64_t *)samples->operand[SLOT_LAST].data;
     for (int64_t sample = first; sample < end; sample++) {
-        plain_slot slot = plain_slot_at(&buffer, buffer.at[sample * buffer.at_stride]);
-        const float *reward = (const float *)rewards.data + plain_index(rewards, slot);
-        const uint8_t *is_terminated =
-            (const uint8_t *)terminated.data + plain_index(terminated, slot);
-        const uint8_t *is_truncated =
-            (const uint8_t *)truncated.data + (has_truncated ? plain_index(truncated, slot) : 0);
-        terms window = {*reward, gamma};
-        for (int64_t left = smaller(slot.left, buffer.nstep.n) - 1; left > 0; left--) {
-            if (!going_on((step_flags){*is_terminated != 0, has_truncated && *is_truncated, 1}))
-                break;
-            int64_t move = 1;
-            if (BSW_RARELY(slot.time + 1 == buffer.nstep.steps)) move = -slot.time;
-            slot.time += move;
-            reward += move * rewards.step_stride;
-            is_terminated += move * terminated.step_stride;
-            if (has_truncated) is_truncated += move * truncated.step_stride;
-            window = joined_terms(window, (terms){*reward, gamma});
+        const int64_t flat = buffer.at[sample * at_stride];
+        if (is_flat && sample + AHEAD < end) {
+            BSW_PREFETCH(reward + buffer.at[sample + AHEAD]);
+            BSW_PREFETCH(is_terminated + buffer.at[sample + AHEAD]);
         }
-        ((float *)samples->operand[SLOT_OUT].data)[sample * stride[1]] = (float)window.add;
-        ((float *)samples->operand[SLOT_OUT_2].data)[sample * stride[2]] =
-            (float)window_discount(window, (step_flags){.terminated = *is_terminated != 0});
-        ((int64_t *)samples->operand[SLOT_LAST].data)[sample * stride[3]] = slot.time;
+        const plain_slot slot = plain_slot_at(&buffer, flat);
+        if (BSW_RARELY(slot.left < buffer.nstep.n ||
+                       slot.time + buffer.nstep.n > buffer.nstep.steps)) {
+            write_edge_sample(samples, sample);
+            continue;
+        }
+        int64_t reward_at = is_flat ? flat : plain_index(rewards, slot);
+        int64_t terminated_at = is_flat ? flat : plain_index(terminated, slot);
+        int64_t truncated_at = is_flat ? flat : plain_index(truncated, slot);
+        terms window = {reward[reward_at], gamma};
+        int64_t left = buffer.nstep.n - 1;
+        for (; left > 0; left--) {
+            const step_flags flags = {is_terminated[terminated_at] != 0,
+                                      has_truncated && is_truncated[truncated_at], 1};
+            if (BSW_RARELY(!going_on(flags))) break;
+            reward_at += rewards.step_stride;
+            terminated_at = is_flat ? reward_at : terminated_at + terminated.step_stride;
+            truncated_at = is_flat ? reward_at : truncated_at + truncated.step_stride;
+            window = joined_terms(window, (terms){reward[reward_at], gamma});
+        }
+        const step_flags last = {.terminated = is_terminated[terminated_at] != 0};
+        sums[sample * sum_stride] = (float)window.add;
+        discounts[sample * discount_stride] = (float)window_discount(window, last);
+        lasts[sample * last_stride] = slot.time + buffer.nstep.n - 1 - left;
+    }
+}
+
+BSW_NOINLINE void write_plain(const bsw_samples *samples, int64_t first, int64_t end) {
+    if (!lies_flat(samples)) {
+        write_plain_samples(samples, first, end, true, false);
+    } else if (samples->operand[SLOT_TRUNCATED].type) {
+        write_plain_samples(samples, first, end, true, true);
+    } else {
+        write_plain_samples(samples, first, end, false, true);
     }
 }
 
@@ -230,8 +290,7 @@ static void write_samples(void *shared, int64_t first, int64_t end) {
     const bsw_samples *samples = shared;
     const unsigned mode = enter_float_mode(true);
     if (is_plain(samples)) {
-        samples->operand[SLOT_TRUNCATED].type ? write_plain_samples(samples, first, end, true)
-                                              : write_plain_samples(samples, first, end, false);
+        write_plain(samples, first, end);
     } else if (is_common(samples->operand)) {
         for (int64_t sample = first; sample < end; sample++)
             write_sample(samples, sample, true);

@@ -87,9 +87,13 @@ BSW_INLINE standard standard_of(moments group, bsw_scaling how, double batch_std
 }
 
 /* (x - mean) / (std + eps) */
+BSW_INLINE real scaled_distance(real x, real origin, real offset, real factor) {
+    return ((x - origin) - offset) * factor;
+}
+
 BSW_INLINE real standardized(real x, standard by) {
     if (by.factor == 0) return splat(0); /* even for a lone NaN */
-    return ((x - splat(by.origin)) - splat(by.offset)) * splat(by.factor);
+    return scaled_distance(x, splat(by.origin), splat(by.offset), splat(by.factor));
 }
 
 #endif

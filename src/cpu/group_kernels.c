@@ -1,0 +1,133 @@
+#include "cpu/group_kernels.h"
+
+/* A block's rows are all found before any is written: a CPU that may not speculate past stores
+ * would otherwise wait for each id in turn. */
+enum { BLOCK = LANES > 4 ? LANES : 4 };
+
+typedef enum { SET_ORIGINS, SUM, WRITE } pass;
+
+static uint64_t differing_bits(const int64_t *ids, int64_t count, uint64_t from) {
+    uint64_t differing = 0;
+    BSW_UNROLL for (int64_t at = 0; at < count; at++) differing |= (uint64_t)ids[at] ^ from;
+    return differing;
+}
+
+/* add_from_origin, as one load and one store of the whole row. */
+BSW_INLINE void add_to_row(bsw_group_row *row, double distance) {
+    typedef double whole_row __attribute__((vector_size(sizeof *row), may_alias));
+    *(whole_row *)row += (whole_row){1, 0, distance, distance * distance};
+}
+
+BSW_INLINE real standardized_by_rows(real scores, bsw_group_row *const *rows, int count) {
+    double origin[LANES], offset[LANES], factor[LANES];
+    BSW_UNROLL for (int lane = 0; lane < LANES; lane++) {
+        const standard *by = &rows[lane < count ? lane : 0]->by;
+        origin[lane] = by->origin;
+        offset[lane] = by->offset;
+        factor[lane] = by->factor;
+    }
+    const real factors = load_float64(factor, LANES);
+    const real result =
+        scaled_distance(scores, load_float64(origin, LANES), load_float64(offset, LANES), factors);
+    const lanes zeroed = less(factors, splat(DBL_TRUE_MIN));
+    return BSW_RARELY(zeroed) ? choose(zeroed, splat(0), result) : result;
+}
+
+/* A tile's pointers, where stores cannot be thought to change them. */
+typedef struct {
+    const void *x;
+    const uint8_t *mask;
+    void *out;
+    bsw_type type;
+    const int64_t *keys;
+    uintptr_t row_zero; /* where the row of key 0 would lie */
+} view;
+
+BSW_INLINE void pass_block(pass what, view tile, int64_t first, int count) {
+    bsw_group_row *rows[BLOCK];
+    BSW_UNROLL for (int at = 0; at < count; at++) {
+        const uintptr_t address = tile.row_zero + (uintptr_t)tile.keys[first + at] * sizeof **rows;
+        rows[at] = (bsw_group_row *)address; /* NOLINT(performance-no-int-to-ptr) */
+    }
+    const lanes kept = tile.mask ? load_flags(tile.mask + first, count) : first_lanes(BLOCK);
+    if (what == WRITE) {
+        BSW_UNROLL for (int at = 0; at < count; at += LANES) {
+            const int few = (int)smaller(count, LANES);
+            const real scores = load(tile.type, tile.x, first + at, few);
+            const real result = standardized_by_rows(scores, rows + at, few);
+            store(tile.type, tile.out, first + at, choose(kept >> at, result, splat(0)), few);
+        }
+        return;
+    }
+    double numbers[BLOCK];
+    BSW_UNROLL for (int at = 0; at < count; at++) {
+        numbers[at] = read_element(tile.type, tile.x, first + at);
+        if (what == SUM) numbers[at] -= rows[at]->total.origin;
+    }
+    BSW_UNROLL for (int at = 0; at < count; at++) {
+        if (!(kept >> at & 1)) continue;
+        if (what == SET_ORIGINS) rows[at]->total.origin = numbers[at];
+        if (what == SUM) add_to_row(rows[at], numbers[at]);
+    }
+}
+
+BSW_INLINE void pass_view(pass what, view tile, int64_t count) {
+    int64_t at = 0;
+    for (; at + BLOCK <= count; at += BLOCK)
+        pass_block(what, tile, at, BLOCK);
+    for (; at < count; at++)
+        pass_block(what, tile, at, 1);
+}
+
+BSW_INLINE void pass_type(pass what, const bsw_entry_tile *tile, const bsw_membership *members,
+                          bsw_type type) {
+    const uintptr_t zero = (uintptr_t)members->rows - members->lowest * sizeof *members->rows;
+    if (tile->mask) {
+        pass_view(what, (view){tile->x, tile->mask, tile->out, type, members->keys, zero},
+                  tile->count);
+    } else {
+        pass_view(what, (view){tile->x, NULL, tile->out, type, members->keys, zero}, tile->count);
+    }
+}
+
+BSW_INLINE void pass_tile(pass what, const bsw_entry_tile *tile, const bsw_membership *members) {
+    tile->type == BSW_FLOAT32 ? pass_type(what, tile, members, BSW_FLOAT32)
+                              : pass_type(what, tile, members, BSW_FLOAT64);
+}
+
+static void set_origins(const bsw_entry_tile *tile, const bsw_membership *members) {
+    pass_tile(SET_ORIGINS, tile, members);
+}
+
+static void sum_scores(const bsw_entry_tile *tile, const bsw_membership *members) {
+    pass_tile(SUM, tile, members);
+}
+
+static void write_scores(const bsw_entry_tile *tile, const bsw_membership *members) {
+    pass_tile(WRITE, tile, members);
+}
+
+/* Through arrays of each member, so that the compiler vectorises the divisions and roots. */
+static void settle(bsw_group_row *rows, int64_t count, bsw_scaling how, double batch_std) {
+    enum { TOGETHER = 64 };
+    double size[TOGETHER], sum[TOGETHER], squares[TOGETHER], offset[TOGETHER], factor[TOGETHER];
+    for (; count > 0; count -= TOGETHER, rows += TOGETHER) {
+        const int64_t few = smaller(count, TOGETHER);
+        for (int64_t at = 0; at < few; at++) {
+            size[at] = rows[at].total.count;
+            sum[at] = rows[at].total.sum;
+            squares[at] = rows[at].total.squares;
+        }
+        for (int64_t at = 0; at < few; at++) {
+            const moments group = moments_of((sums){size[at], 0, sum[at], squares[at]});
+            const standard by = standard_of(group, how, batch_std);
+            offset[at] = by.offset;
+            factor[at] = by.factor;
+        }
+        for (int64_t at = 0; at < few; at++)
+            rows[at].by = (standard){rows[at].total.origin, offset[at], factor[at]};
+    }
+}
+
+const bsw_group_table BSW_ISA_TABLE(bsw_group_kernels) = {differing_bits, set_origins, sum_scores,
+                                                          write_scores, settle};
