@@ -143,6 +143,7 @@ static bool grow(table *groups) {
         grown.rows[row] = groups->rows[old];
         grown.ids[row] = groups->ids[old];
     }
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that each growth replaces this */
     free(groups->allocation);
     *groups = grown;
     return true;
