@@ -123,6 +123,12 @@ typedef struct bsw_args {
     bsw_array scale;    /* a number: a bsw_scale */
     bsw_array eps;      /* a number, at least 0 */
     bsw_array ddof;     /* a whole number, at least 0 */
+
+    /* bsw_gradient's. The arrays have the shape of rewards. */
+    bsw_array wrt;              /* a number: a bsw_input */
+    bsw_array upstream;         /* the gradient of a loss in the estimator's first output */
+    bsw_array upstream_returns; /* and in gae's second; by default 0 */
+    bsw_array result;           /* that first output itself */
 } bsw_args;
 
 typedef enum bsw_device { BSW_CPU = 0, BSW_CUDA = 1 } bsw_device;
@@ -240,6 +246,34 @@ BSW_API bsw_status bsw_add_scores(const bsw_args *args, const bsw_array *rewards
 /* y[t] = x[t] + decay[t] * y[t+], where t+ is the step before t if reverse is 0.
  * Needs x and decay. Takes reverse, and initial (by default 0): y just outside the sequence. */
 BSW_API bsw_status bsw_scan(const bsw_args *args, const bsw_array *y, const bsw_context *context);
+
+/* Names an estimator to calls that take several. Later releases may add more. */
+typedef enum bsw_estimator {
+    BSW_RETURNS = 0,
+    BSW_GAE = 1,
+    BSW_LAMBDA_RETURNS = 2,
+    BSW_TD_TARGETS = 3,
+    BSW_NSTEP_RETURNS = 4,
+    BSW_SCAN = 5
+} bsw_estimator;
+
+typedef enum bsw_input {
+    BSW_INPUT_REWARDS = 0, /* or x */
+    BSW_INPUT_VALUES = 1,
+    BSW_INPUT_NEXT_VALUES = 2,
+    BSW_INPUT_TRUNCATED_VALUES = 3,
+    BSW_INPUT_BOOTSTRAP = 4, /* or initial */
+    BSW_INPUT_GAMMA = 5,     /* or decay */
+    BSW_INPUT_LAM = 6
+} bsw_input;
+
+/* The gradient of a loss in the input `wrt` of returns, gae, lambda_returns, td_targets or scan.
+ * Needs wrt, and the estimator's arguments with upstream in place of rewards or x; for gamma and
+ * lam also result. It has an entry for each step, 0 where masked: sum them along any axis over
+ * which the input was broadcast. For bootstrap, which must then be one per sequence, it has that
+ * shape. */
+BSW_API bsw_status bsw_gradient(bsw_estimator estimator, const bsw_args *args,
+                                const bsw_array *gradient, const bsw_context *context);
 
 typedef enum bsw_ending { BSW_UNFINISHED = 0, BSW_TERMINATED = 1, BSW_TRUNCATED = 2 } bsw_ending;
 

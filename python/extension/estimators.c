@@ -21,6 +21,18 @@ ADAPT(whiten, out[0])
 ADAPT(scan, out[0])
 ADAPT(episode_returns, out[0], out[1], out[2], out[3], out[4])
 
+#define ADAPT_GRADIENT(name, estimator)                                                            \
+    static bsw_status run_##name##_gradient(const bsw_args *args, const bsw_array *const *out,     \
+                                            const bsw_context *context) {                          \
+        return bsw_gradient(estimator, args, out[0], context);                                     \
+    }
+
+ADAPT_GRADIENT(returns, BSW_RETURNS)
+ADAPT_GRADIENT(gae, BSW_GAE)
+ADAPT_GRADIENT(lambda_returns, BSW_LAMBDA_RETURNS)
+ADAPT_GRADIENT(td_targets, BSW_TD_TARGETS)
+ADAPT_GRADIENT(scan, BSW_SCAN)
+
 #define NAMED(function) .name = #function, .run = run_##function
 
 static const estimator estimators[] = {
@@ -40,6 +52,11 @@ static const estimator estimators[] = {
     {NAMED(episode_returns), .output_count = 5,
      .output_type = {BSW_INT64, BSW_INT64, BSW_INT64, BSW_ABSENT, BSW_INT8},
      .count_rows = bsw_count_episodes},
+    {NAMED(returns_gradient), .output_count = 1},
+    {NAMED(gae_gradient), .output_count = 1},
+    {NAMED(lambda_returns_gradient), .output_count = 1},
+    {NAMED(td_targets_gradient), .output_count = 1},
+    {NAMED(scan_gradient), .output_count = 1},
 };
 
 const estimator *bsw_find_estimator(const char *name) {

@@ -1,7 +1,51 @@
 /* The estimators that are one backward sweep. */
+#include "api/sweeps.h"
+
 #include "api/signatures.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
+
+const bsw_sweep_estimator bsw_sweep_estimators[BSW_SCAN + 1] = {
+    [BSW_RETURNS] = {FORMULA_returns,
+                     {.name = "returns",
+                      .needs = ARG(rewards) | ARG(gamma),
+                      .takes = WITH_VALUES_AFTER,
+                      .output_count = 1,
+                      .output = {{.name = "out"}}}},
+    [BSW_GAE] = {FORMULA_gae,
+                 {.name = "gae",
+                  .needs = ARG(rewards) | ARG(values) | ARG(gamma) | ARG(lam),
+                  .takes = WITH_VALUES_AFTER,
+                  .output_count = 2,
+                  .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}}},
+    [BSW_LAMBDA_RETURNS] = {FORMULA_lambda_returns,
+                            {.name = "lambda_returns",
+                             .needs = ARG(rewards) | ARG(gamma) | ARG(lam),
+                             .takes = WITH_VALUES_AFTER | ARG(values),
+                             .output_count = 1,
+                             .output = {{.name = "out"}}}},
+    [BSW_TD_TARGETS] = {FORMULA_td_targets,
+                        {.name = "td_targets",
+                         .needs = ARG(rewards) | ARG(gamma),
+                         .takes = WITH_VALUES_AFTER | ARG(values),
+                         .output_count = 1,
+                         .output = {{.name = "out"}}}},
+    [BSW_SCAN] = {FORMULA_returns,
+                  {.name = "scan",
+                   .needs = ARG(x) | ARG(decay),
+                   .takes = OVER_TIME | ARG(initial) | ARG(reverse),
+                   .output_count = 1,
+                   .output = {{.name = "out"}}}},
+};
+
+void bsw_fold_sweep(bsw_job *job, const bsw_call *call, bsw_formula formula,
+                    const bsw_array *const *outputs, int output_count) {
+    bsw_fold(job, call, outputs, output_count, ORDER_FASTEST);
+    if (!call->args->lam.type)
+        job->operand[SLOT_LAM] = (bsw_operand){.type = BSW_SCALAR, .number = 1};
+    if (call->args->next_values.type && !has_trait(formula, OWN_VALUE))
+        job->operand[SLOT_VALUES] = (bsw_operand){.type = BSW_ABSENT};
+}
 
 static bsw_status sweep(const bsw_signature *signature, bsw_formula formula, const bsw_args *args,
                         const bsw_array *const *outputs, const bsw_context *context) {
@@ -9,11 +53,7 @@ static bsw_status sweep(const bsw_signature *signature, bsw_formula formula, con
     BSW_TRY(bsw_open_call(&call, signature, args, context));
     BSW_TRY(bsw_check_outputs(&call, outputs, call.lead));
     bsw_job job;
-    bsw_fold(&job, &call, outputs, signature->output_count, ORDER_FASTEST);
-    if (!call.args->lam.type)
-        job.operand[SLOT_LAM] = (bsw_operand){.type = BSW_SCALAR, .number = 1};
-    if (call.args->next_values.type && !has_trait(formula, OWN_VALUE))
-        job.operand[SLOT_VALUES] = (bsw_operand){.type = BSW_ABSENT};
+    bsw_fold_sweep(&job, &call, formula, outputs, signature->output_count);
     const bool on_cpu = call.context.device == BSW_CPU;
     if (on_cpu && call.context.scratch_needed) return BSW_OK;
     if (on_cpu) BSW_TRY(bsw_check_data(&call, &job));
@@ -28,45 +68,29 @@ static bsw_status sweep(const bsw_signature *signature, bsw_formula formula, con
     return BSW_OK;
 }
 
+static bsw_status listed(bsw_estimator estimator, const bsw_args *args,
+                         const bsw_array *const *outputs, const bsw_context *context) {
+    const bsw_sweep_estimator *entry = &bsw_sweep_estimators[estimator];
+    return sweep(&entry->signature, entry->formula, args, outputs, context);
+}
+
 bsw_status bsw_returns(const bsw_args *args, const bsw_array *returns, const bsw_context *context) {
-    static const bsw_signature signature = {.name = "returns",
-                                            .needs = ARG(rewards) | ARG(gamma),
-                                            .takes = WITH_VALUES_AFTER,
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
-    return sweep(&signature, FORMULA_returns, args, &returns, context);
+    return listed(BSW_RETURNS, args, &returns, context);
 }
 
 bsw_status bsw_gae(const bsw_args *args, const bsw_array *advantages, const bsw_array *returns,
                    const bsw_context *context) {
-    static const bsw_signature signature = {
-        .name = "gae",
-        .needs = ARG(rewards) | ARG(values) | ARG(gamma) | ARG(lam),
-        .takes = WITH_VALUES_AFTER,
-        .output_count = 2,
-        .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}};
-    return sweep(&signature, FORMULA_gae, args, (const bsw_array *[]){advantages, returns},
-                 context);
+    return listed(BSW_GAE, args, (const bsw_array *[]){advantages, returns}, context);
 }
 
 bsw_status bsw_lambda_returns(const bsw_args *args, const bsw_array *returns,
                               const bsw_context *context) {
-    static const bsw_signature signature = {.name = "lambda_returns",
-                                            .needs = ARG(rewards) | ARG(gamma) | ARG(lam),
-                                            .takes = WITH_VALUES_AFTER | ARG(values),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
-    return sweep(&signature, FORMULA_lambda_returns, args, &returns, context);
+    return listed(BSW_LAMBDA_RETURNS, args, &returns, context);
 }
 
 bsw_status bsw_td_targets(const bsw_args *args, const bsw_array *targets,
                           const bsw_context *context) {
-    static const bsw_signature signature = {.name = "td_targets",
-                                            .needs = ARG(rewards) | ARG(gamma),
-                                            .takes = WITH_VALUES_AFTER | ARG(values),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
-    return sweep(&signature, FORMULA_td_targets, args, &targets, context);
+    return listed(BSW_TD_TARGETS, args, &targets, context);
 }
 
 bsw_status bsw_vtrace(const bsw_args *args, const bsw_array *advantages, const bsw_array *returns,
@@ -92,12 +116,7 @@ bsw_status bsw_retrace(const bsw_args *args, const bsw_array *returns, const bsw
 }
 
 bsw_status bsw_scan(const bsw_args *args, const bsw_array *y, const bsw_context *context) {
-    static const bsw_signature signature = {.name = "scan",
-                                            .needs = ARG(x) | ARG(decay),
-                                            .takes = OVER_TIME | ARG(initial) | ARG(reverse),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
-    return sweep(&signature, FORMULA_returns, args, &y, context);
+    return listed(BSW_SCAN, args, &y, context);
 }
 
 bsw_status bsw_discount(const double *rewards, size_t length, double gamma, double *out) {

@@ -31,6 +31,7 @@ typedef enum {
 #define BSW_ARGUMENTS(X)                                                                           \
     X(rewards, FORM_DATA, RANGE_ANY, SLOT_REWARDS)                                                 \
     X(x, FORM_DATA, RANGE_ANY, SLOT_REWARDS)                                                       \
+    X(upstream, FORM_DATA, RANGE_ANY, SLOT_UPSTREAM)                                               \
     X(scores, FORM_OWN_DATA, RANGE_ANY, SLOT_BOOTSTRAP)                                            \
     X(axis, FORM_OPTION, RANGE_WHOLE, SLOT_NONE)                                                   \
     X(offsets, FORM_OFFSETS, RANGE_ANY, SLOT_NONE)                                                 \
@@ -63,7 +64,10 @@ typedef enum {
     X(baseline, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                               \
     X(scale, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                  \
     X(eps, FORM_OPTION, RANGE_NOT_NEGATIVE, SLOT_NONE)                                             \
-    X(ddof, FORM_OPTION, RANGE_INDEX, SLOT_NONE)
+    X(ddof, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                   \
+    X(wrt, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                    \
+    X(upstream_returns, FORM_DATA, RANGE_ANY, SLOT_UPSTREAM_2)                                     \
+    X(result, FORM_DATA, RANGE_ANY, SLOT_RESULT)
 
 typedef enum {
 #define X(name, form, range, slot) ARG_##name,

@@ -18,7 +18,11 @@ typedef enum {
     SLOT_OUT_2,
     SLOT_BOOTSTRAP, /* last, as the only one without a time axis */
     SLOT_COUNT,
-    SLOT_NONE = SLOT_COUNT
+    SLOT_NONE = SLOT_COUNT,
+    /* A gradient reads no rewards, ratios or Q values, so its own arrays take their slots. */
+    SLOT_UPSTREAM = SLOT_REWARDS,
+    SLOT_UPSTREAM_2 = SLOT_Q_VALUES,
+    SLOT_RESULT = SLOT_LOG_RATIOS
 } bsw_slot;
 
 #define IS_PARAMETER_SLOT(slot) ((slot) >= SLOT_GAMMA && (slot) <= SLOT_TRUNCATED_VALUES)

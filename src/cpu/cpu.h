@@ -11,6 +11,9 @@ bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job);
 void bsw_sweep_along(const bsw_job *job, bsw_formula formula, int64_t threads);
 void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads);
 
+/* This job may have no steps, and still sequences whose bootstraps get a gradient of 0. */
+void bsw_sweep_gradient(const bsw_job *job, bsw_formula formula, bsw_input wrt, int64_t threads);
+
 enum { BSW_EPISODE_PARTS = 256 };
 
 /* The job's sequences in parts, and the row at which each part's episodes end. */

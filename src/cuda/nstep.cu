@@ -3,6 +3,7 @@
 #include "cuda/nstep.h"
 
 #include "cuda/launch.cuh"
+#include "cuda/planes.cuh"
 #include "cuda/real.cuh"
 
 #include "core/nstep_sample.h"
@@ -17,8 +18,7 @@ constexpr int RUN_STEPS = 16;
 constexpr int LEAF_LOG = 7; /* keeps the tree to 0.42 bytes a step */
 
 struct Windows {
-    bsw_operand operand[SLOT_COUNT];
-    int64_t plane_stride[SLOT_COUNT];
+    Planes planes;
     bsw_offsets offsets;
     bsw_nstep nstep;
     nstep_tree tree;
@@ -41,10 +41,10 @@ DEVICE nstep_line line_of_thread(const Windows &windows, bool common, int64_t *i
     const int64_t plane = windows.lines > windows.sequences ? index / windows.sequences : 0;
     const int64_t sequence = index - plane * windows.sequences;
     const nstep_tree *tree = windows.tree.levels ? &windows.tree : nullptr;
-    nstep_line line = {windows.operand, {0}, windows.nstep, tree, index, common, 0, 0};
+    nstep_line line = {windows.planes.operand, {0}, windows.nstep, tree, index, common, 0, 0};
     BSW_UNROLL for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        line.origin[slot] =
-            plane * windows.plane_stride[slot] + sequence * windows.operand[slot].sequence_stride;
+        line.origin[slot] = plane * windows.planes.stride[slot] +
+                            sequence * windows.planes.operand[slot].sequence_stride;
     }
     return line;
 }
@@ -114,30 +114,18 @@ size_t plan_skipping(Windows *windows, const bsw_job *job) {
 
 bsw_status bsw_cuda_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
                                   const bsw_context *context) {
-    /* The kernels walk the first outer axis, and the host any others. */
-    const int64_t planes_at_once = job->outer_count ? job->outer[0].length : 1;
     Windows windows = {};
+    windows.planes = planes_of(job);
     windows.offsets = job->offsets;
     windows.nstep = *nstep;
     windows.sequences = job->sequences;
-    windows.lines = job->sequences * planes_at_once;
+    windows.lines = job->sequences * windows.planes.count;
     windows.time_major = job->time_major;
     windows.tree.nodes = (nstep_span *)context->scratch;
-    for (int slot = 0; slot < SLOT_COUNT && job->outer_count; slot++)
-        windows.plane_stride[slot] = job->outer[0].stride[slot];
     const auto enqueue = is_common(job->operand) ? enqueue_windows<true> : enqueue_windows<false>;
 
     return launch(context, plan_skipping(&windows, job), [&](cudaStream_t stream) {
-        cudaError_t error = cudaSuccess;
-        for (int64_t plane = 0; plane < job->planes && !error; plane += planes_at_once) {
-            bsw_operand scratch[SLOT_COUNT];
-            memcpy(windows.operand, bsw_plane(job, plane, scratch), sizeof windows.operand);
-            /* Offsets that list no sequence leave no bootstrap to read. */
-            if (job->offsets.data && job->offsets.count == 0)
-                windows.operand[SLOT_BOOTSTRAP].data = nullptr;
-            error = enqueue(&windows, stream);
-        }
-        return error;
+        return for_each_launch(job, &windows.planes, [&] { return enqueue(&windows, stream); });
     });
 }
 

@@ -1,0 +1,60 @@
+"""What PyTorch's and JAX's backward passes share: the call of ``bsw_gradient``."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+DIFFERENTIABLE = frozenset({"returns", "gae", "lambda_returns", "td_targets", "scan"})
+
+# bsw_input
+INPUTS = {
+    "rewards": 0,
+    "x": 0,
+    "values": 1,
+    "next_values": 2,
+    "truncated_values": 3,
+    "bootstrap": 4,
+    "initial": 4,
+    "gamma": 5,
+    "decay": 5,
+    "lam": 6,
+}
+
+
+def pull_back(
+    run: Callable[..., Any],
+    namespace: Any,
+    estimator: str,
+    name: str,
+    arguments: Mapping[str, Any],
+    result: Any,
+    upstreams: Sequence[Any],
+) -> Any:
+    """Return a loss's gradient in the argument `name`, given those in the estimator's outputs.
+
+    `run` is ``_core.run`` or what stands in for it, and `namespace` the arrays' library. `result`,
+    the first output, is needed only for the discounts.
+    """
+    keywords = dict(zip(("upstream", "upstream_returns"), upstreams, strict=False))
+    keywords.update({key: value for key, value in arguments.items() if key not in ("rewards", "x")})
+    if name in ("gamma", "decay", "lam"):
+        keywords["result"] = result
+    if name in ("bootstrap", "initial") and not arguments[name].ndim:
+        shape = _one_per_sequence(upstreams[0].shape, arguments)
+        keywords[name] = namespace.broadcast_to(arguments[name], shape)
+    gradient = run(f"{estimator}_gradient", None, **keywords, wrt=INPUTS[name])
+    return gradient if name in ("rewards", "x") else _sum_to(gradient, arguments[name].shape)
+
+
+def _one_per_sequence(shape: Sequence[int], arguments: Mapping[str, Any]) -> tuple[int, ...]:
+    offsets, axis = arguments.get("offsets"), arguments.get("axis")
+    if offsets is not None:
+        return (offsets.shape[0] - 1,)
+    time = 0 if axis is None else int(axis) % len(shape)
+    return (*shape[:time], 1, *shape[time + 1 :])
+
+
+def _sum_to(gradient: Any, shape: Sequence[int]) -> Any:
+    if not shape:
+        return gradient.sum()
+    spread = tuple(axis for axis, size in enumerate(shape) if size != gradient.shape[axis])
+    return gradient.sum(axis=spread, keepdims=True) if spread else gradient

@@ -1,0 +1,89 @@
+/* The gradient of a sweep in one of its inputs. */
+#include "api/sweeps.h"
+#include "core/structs.h"
+#include "cpu/cpu.h"
+#include "cuda/cuda.h"
+
+#include <stdio.h>
+
+static bsw_signature gradient_signature(const bsw_signature *forward, char *name, size_t size) {
+    (void)snprintf(name, size, "the gradient of %s", forward->name);
+    return (bsw_signature){.name = name,
+                           .needs = (forward->needs & ~(ARG(rewards) | ARG(x))) | ARG(upstream) |
+                                    ARG(wrt),
+                           .takes = forward->takes | ARG(result) |
+                                    (forward->output_count > 1 ? ARG(upstream_returns) : 0),
+                           .output_count = 1,
+                           .output = {{.name = "gradient"}}};
+}
+
+/* Finds the argument that `wrt` names. */
+static bsw_status find_input(const bsw_call *call, int64_t wrt, int *id) {
+    static const bsw_slot slots[] = {[BSW_INPUT_REWARDS] = SLOT_UPSTREAM,
+                                     [BSW_INPUT_VALUES] = SLOT_VALUES,
+                                     [BSW_INPUT_NEXT_VALUES] = SLOT_NEXT_VALUES,
+                                     [BSW_INPUT_TRUNCATED_VALUES] = SLOT_TRUNCATED_VALUES,
+                                     [BSW_INPUT_BOOTSTRAP] = SLOT_BOOTSTRAP,
+                                     [BSW_INPUT_GAMMA] = SLOT_GAMMA,
+                                     [BSW_INPUT_LAM] = SLOT_LAM};
+    for (int at = 0; wrt <= BSW_INPUT_LAM && at < call->given_count; at++) {
+        *id = call->given[at];
+        if (bsw_arguments[*id].slot == slots[wrt]) return BSW_OK;
+    }
+    return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                    "wrt is %s, expected the bsw_input of an argument that was given",
+                    bsw_number_phrase(call->args->wrt.number).text);
+}
+
+static bsw_status check_input(const bsw_call *call, bsw_input wrt, int id) {
+    const char *name = bsw_arguments[id].name;
+    if ((wrt == BSW_INPUT_GAMMA || wrt == BSW_INPUT_LAM) && !call->args->result.type) {
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE, "%s in %s needs result",
+                        call->signature->name, name);
+    }
+    if (wrt == BSW_INPUT_BOOTSTRAP && is_single(argument_in(call->args, id))) {
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                        "%s is a number, expected an array of one per sequence for its gradient",
+                        name);
+    }
+    return BSW_OK;
+}
+
+bsw_status bsw_gradient(bsw_estimator estimator, const bsw_args *args, const bsw_array *gradient,
+                        const bsw_context *context) {
+    bsw_call call;
+    if ((unsigned)estimator > BSW_SCAN || !bsw_sweep_estimators[estimator].signature.name) {
+        BSW_TRY(adopt_context(&call.context, context));
+        return BSW_FAIL(&call.context, BSW_BAD_VALUE,
+                        "estimator is %d, expected BSW_RETURNS, BSW_GAE, BSW_LAMBDA_RETURNS, "
+                        "BSW_TD_TARGETS or BSW_SCAN",
+                        (int)estimator);
+    }
+    const bsw_formula formula = bsw_sweep_estimators[estimator].formula;
+    char name[48];
+    const bsw_signature signature =
+        gradient_signature(&bsw_sweep_estimators[estimator].signature, name, sizeof name);
+    BSW_TRY(bsw_open_call(&call, &signature, args, context));
+    int id = 0;
+    BSW_TRY(find_input(&call, whole_or(&call.args->wrt, 0), &id));
+    const bsw_input wrt = (bsw_input)call.args->wrt.number;
+    BSW_TRY(check_input(&call, wrt, id));
+    const bool per_sequence = wrt == BSW_INPUT_BOOTSTRAP;
+    BSW_TRY(
+        bsw_check_outputs(&call, &gradient, per_sequence ? argument_in(call.args, id) : call.lead));
+
+    /* The bootstrap's gradient does not depend on it, and is written in its slot. */
+    bsw_args folded = *call.args;
+    if (per_sequence) *(bsw_array *)argument_in(&folded, id) = *gradient;
+    call.args = &folded;
+    bsw_job job;
+    bsw_fold_sweep(&job, &call, formula, &gradient, !per_sequence);
+    const bool on_cpu = call.context.device == BSW_CPU;
+    if (on_cpu && call.context.scratch_needed) return BSW_OK;
+    if (on_cpu) BSW_TRY(bsw_check_data(&call, &job));
+    if (element_count(gradient) == 0) return BSW_OK;
+    if (number_or(&folded.reverse, 1) == 0 && job.steps) bsw_reverse_time(&job);
+    if (!on_cpu) return ON_CUDA(bsw_cuda_gradient(&job, formula, wrt, &call.context));
+    bsw_sweep_gradient(&job, formula, wrt, call.context.threads);
+    return BSW_OK;
+}
