@@ -15,9 +15,10 @@ from harness.contender import Contender
 from workloads import GAMMA, LAM, Rollout
 
 Array = jax.Array
+Transform = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def gae(rollout: Rollout, threads: int) -> Contender:
+def gae(rollout: Rollout, threads: int, transform: Transform = lambda plain: plain) -> Contender:
     def of_sequence(rewards: Array, values: Array, terminated: Array) -> tuple[Array, Array]:
         discounts = _discounts(terminated)
         advantages = rlax.truncated_generalized_advantage_estimation(
@@ -27,7 +28,8 @@ def gae(rollout: Rollout, threads: int) -> Contender:
 
     env_axis = 1 - rollout.axis
     arrays = (rollout.rewards, rollout.values_with_bootstrap(), rollout.terminated)
-    return _jitted(jax.vmap(of_sequence, in_axes=env_axis, out_axes=env_axis), arrays, threads)
+    of_rollout = jax.vmap(of_sequence, in_axes=env_axis, out_axes=env_axis)
+    return jitted(transform(of_rollout), arrays, threads)
 
 
 def returns(rewards: np.ndarray, out: np.ndarray) -> Contender:
@@ -102,7 +104,7 @@ def q_targets(call: Call) -> Contender:
         # rlax gives the target minus a prediction, so predict 0.
         return learn(jnp.zeros_like(next_q), 0, reward, _discounts(terminated), next_q, *chooser)
 
-    return _jitted(jax.vmap(of_step), call.pick("rewards", "terminated", "next_q", *choosers))
+    return jitted(jax.vmap(of_step), call.pick("rewards", "terminated", "next_q", *choosers))
 
 
 def _discounts(terminated: Array) -> Array:
@@ -114,10 +116,10 @@ def _over_sequences(of_sequence: Callable[..., Any], call: Call, *more: str) -> 
     values, bootstrap, axis = call.pick("values", "bootstrap", "axis")
     values = np.concatenate([values, np.expand_dims(bootstrap, axis)], axis)
     arrays = (*call.pick("rewards", "terminated"), values, *call.pick(*more))
-    return _jitted(jax.vmap(of_sequence, in_axes=1 - axis, out_axes=1 - axis), arrays)
+    return jitted(jax.vmap(of_sequence, in_axes=1 - axis, out_axes=1 - axis), arrays)
 
 
-def _jitted(
+def jitted(
     function: Callable[..., Any], arrays: tuple[np.ndarray, ...], threads: int = 1
 ) -> Contender:
     inputs = jax.device_put(arrays, _cpu(threads))

@@ -39,13 +39,13 @@ def pull_back(
     if name in ("gamma", "decay", "lam"):
         keywords["result"] = result
     if name in ("bootstrap", "initial") and not arguments[name].ndim:
-        shape = _one_per_sequence(upstreams[0].shape, arguments)
+        shape = one_per_sequence(upstreams[0].shape, arguments)
         keywords[name] = namespace.broadcast_to(arguments[name], shape)
     gradient = run(f"{estimator}_gradient", None, **keywords, wrt=INPUTS[name])
     return gradient if name in ("rewards", "x") else _sum_to(gradient, arguments[name].shape)
 
 
-def _one_per_sequence(shape: Sequence[int], arguments: Mapping[str, Any]) -> tuple[int, ...]:
+def one_per_sequence(shape: Sequence[int], arguments: Mapping[str, Any]) -> tuple[int, ...]:
     offsets, axis = arguments.get("offsets"), arguments.get("axis")
     if offsets is not None:
         return (offsets.shape[0] - 1,)

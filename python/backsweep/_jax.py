@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import LISTS, adapt, unsupported_device
+from ._gradients import DIFFERENTIABLE, INPUTS, one_per_sequence, pull_back
 
 jax: Any = sys.modules["jax"]
 
@@ -20,6 +21,10 @@ _TARGET = "backsweep"
 # Numbers compiled into a program get the fastest kernels, but each new set costs a compilation.
 # After this many sets, eager calls of the same shapes share one program that reads them as data.
 _MOST_CONSTANT_SETS = 4
+
+_POOLING = ("group_advantages", "whiten")  # a batch would share their statistics
+_LEADS = ("rewards", "x", "upstream")
+_PER_SEQUENCE = ("bootstrap", "initial", "scores")
 
 _Constants: TypeAlias = tuple[tuple[str, Any], ...]
 
@@ -151,7 +156,6 @@ def _result_type(shape: tuple[int, ...], dtype: str, arrays: dict[str, Any]) -> 
     return jax.ShapeDtypeStruct(shape, dtype)
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1, 2))
 def _custom_call(
     estimator: str,
     on_gpu: bool,
@@ -180,17 +184,108 @@ def _custom_call(
     )
 
 
+def _batchable_call(
+    estimator: str,
+    on_gpu: bool,
+    constants: _Constants,
+    arrays: dict[str, Any],
+    bits: dict[str, Any],
+) -> Any:
+    """Under vmap, make one call on more sequences wherever that means the same as a call a row."""
+    call = functools.partial(_custom_call, estimator, on_gpu, constants)
+    if estimator in _POOLING or "offsets" in arrays or "at" in arrays:
+        return call(arrays, bits)
+
+    def of_batch(size: int, is_batched: Any, arrays: dict[str, Any], bits: Any) -> Any:
+        numbers = dict(constants)
+        if estimator != "q_targets":
+            numbers["axis"] = _axis_in_batch(numbers.get("axis", 0))
+        stacked = _stack(size, is_batched[0], arrays, numbers)
+        results = _batchable_call(estimator, on_gpu, tuple(numbers.items()), stacked, bits)
+        return results, (True,) * len(results)
+
+    batchable = jax.custom_batching.custom_vmap(call)
+    batchable.def_vmap(of_batch)
+    return batchable(arrays, bits)
+
+
+def _axis_in_batch(axis: int) -> int:
+    return axis if axis < 0 else axis + 1
+
+
+def _stack(
+    size: int, is_batched: dict[str, bool], arrays: dict[str, Any], numbers: dict[str, Any]
+) -> dict[str, Any]:
+    """Give every array the batch as its first axis, and a row's number the shape that it needs."""
+    stacked = {
+        name: array if is_batched[name] or not array.ndim else jax.lax.broadcast(array, (size,))
+        for name, array in arrays.items()
+    }
+    shape = next(stacked[name].shape for name in _LEADS if name in stacked)
+    for name, array in stacked.items():
+        if is_batched[name] and array.ndim == 1 and len(shape) > 1:
+            stacked[name] = array.reshape(size, *(1 for _ in shape[1:]))
+            if name in _PER_SEQUENCE:
+                stacked[name] = jax.numpy.broadcast_to(
+                    stacked[name], one_per_sequence(shape, numbers)
+                )
+    return stacked
+
+
 def _refuse_gradient(
-    _estimator: str, _on_gpu: bool, _constants: _Constants, _primals: Any, tangents: Any
+    estimator: str, _on_gpu: bool, _constants: _Constants, _primals: Any, tangents: Any
 ) -> None:
+    if estimator.removesuffix("_gradient") in DIFFERENTIABLE:
+        raise ValueError("JAX asks for a second derivative, which backsweep does not compute")
     zero = jax.custom_derivatives.SymbolicZero
     names = [name for name, tangent in tangents[0].items() if not isinstance(tangent, zero)]
     raise ValueError(
-        f"JAX asks for a gradient in {' and '.join(names)}, which backsweep does not compute: "
+        f"JAX asks for a gradient in {' and '.join(names)}, but {estimator} has none: "
         "use jax.lax.stop_gradient"
     )
 
 
+def _forward(
+    estimator: str, on_gpu: bool, constants: _Constants, arrays: dict[str, Any], bits: Any
+) -> Any:
+    results = _without_gradient(estimator, on_gpu, constants, arrays, bits)
+    return results, (arrays, results[0])
+
+
+def _backward(
+    estimator: str, on_gpu: bool, constants: _Constants, saved: Any, upstreams: Any
+) -> tuple[dict[str, Any], None]:
+    def run_gradient(name: str, _out: None, **arguments: Any) -> Any:
+        arrays, numbers = _separate(arguments, is_traced=True)
+        return _without_gradient(name, on_gpu, tuple(numbers.items()), arrays, {})[0]
+
+    arrays, result = saved
+    arguments = arrays | dict(constants)
+    gradients = dict.fromkeys(arrays)
+    # XLA drops the calls whose gradients nobody uses.
+    for name, array in arrays.items():
+        if name in INPUTS and jax.numpy.issubdtype(array.dtype, np.floating):
+            found = pull_back(
+                run_gradient, jax.numpy, estimator, name, arguments, result, upstreams
+            )
+            gradients[name] = _typed_like(array, found)
+    return gradients, None
+
+
+def _typed_like(array: Any, gradient: Any) -> Any:
+    # An addition's own gradient casts, and sums over the devices that share `array` in shard_map.
+    _, back = jax.vjp(lambda array: array.astype(gradient.dtype) + gradient, array)
+    return back(gradient)[0]
+
+
+def _call(estimator: str, *others: Any) -> Any:
+    call = _with_gradient if estimator in DIFFERENTIABLE else _without_gradient
+    return call(estimator, *others)
+
+
 _register()
-_custom_call.defjvp(_refuse_gradient, symbolic_zeros=True)
-_compiled = jax.jit(_custom_call, static_argnums=(0, 1, 2))
+_without_gradient = jax.custom_jvp(_batchable_call, nondiff_argnums=(0, 1, 2))
+_without_gradient.defjvp(_refuse_gradient, symbolic_zeros=True)
+_with_gradient = jax.custom_vjp(_batchable_call, nondiff_argnums=(0, 1, 2))
+_with_gradient.defvjp(_forward, _backward)
+_compiled = jax.jit(_call, static_argnums=(0, 1, 2))
