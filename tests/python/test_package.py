@@ -5,7 +5,9 @@ import inspect
 import os
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,9 +24,27 @@ def run_python(code, **variables):
 
 
 def test_no_framework_is_imported():
-    modules = run_python("backsweep.returns([1], gamma=1); print(*sys.modules)").split()
-    assert "backsweep" in modules
-    assert not {"torch", "jax", "cupy", "ml_dtypes", "scipy", "pandas"} & set(modules)
+    code = "from backsweep import *; returns([1], gamma=1); backsweep.gymnasium, backsweep.verl"
+    modules = set(run_python(f"{code}; print(*sys.modules)").split())
+    assert {"backsweep.gymnasium", "backsweep.verl"} < modules
+    assert not {"torch", "jax", "cupy", "ml_dtypes", "scipy", "pandas"} & modules
+    assert not {"gymnasium", "stable_baselines3", "verl", "ray"} & modules
+
+
+def test_an_unknown_attribute_is_not_imported():
+    with pytest.raises(AttributeError, match="no attribute 'sb4'"):
+        _ = backsweep.sb4
+
+
+@pytest.mark.parametrize(
+    ("extra", "package", "use"),
+    [("sb3", "stable_baselines3", "backsweep.sb3"), ("verl", "verl", "backsweep.verl.install()")],
+)
+def test_a_missing_package_names_its_extra(extra, package, use):
+    code = f"sys.modules[{package!r}] = None\ntry: {use}\nexcept ImportError as error: print(error)"
+    assert f"pip install 'backsweep[{extra}]'" in run_python(code)
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert project["optional-dependencies"][extra][0].startswith(package.replace("_", "-"))
 
 
 @pytest.mark.parametrize(
