@@ -7,11 +7,13 @@ from statistics import fmean, stdev
 
 import numpy as np
 import pytest
+from backends import import_framework
 
 import backsweep
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OPTIONAL = ("gymnasium", "jax", "stable_baselines3")
 KL_WEIGHT = VAPO_ALPHA = 0.05
 
 
@@ -41,6 +43,9 @@ def run(code, names):
 def test_examples_run(page, request, monkeypatch):
     monkeypatch.chdir(ROOT)
     blocks, names = examples(page.read_text(encoding="utf-8")), {}
+    for package in OPTIONAL:
+        if any(re.search(rf"\b(import|from) {package}\b", code) for code in blocks):
+            import_framework(package)
     if any("torch" in code for code in blocks):
         torch = request.getfixturevalue("torch")
         names = {"torch": torch, "backsweep": backsweep}
