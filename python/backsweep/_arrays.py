@@ -31,15 +31,14 @@ def _is_from(module: str, class_name: str, value: object) -> bool:
 def adapt(value: Any, name: str, writing: bool) -> tuple[object, bool]:
     """Return the memory of `value`, and whether its uint16 is bfloat16.
 
-    That is a NumPy array, a DLPack capsule, a description of a CuPy array, or None where only XLA
-    can reach it.
+    That is a NumPy array, a DLPack capsule, a description of a CuPy array, or None where its
+    framework must make the call.
     """
     if _is_from("cupy", "ndarray", value):
         return _describe_cupy(value, name), False
     if _is_from("torch", "Tensor", value):
         return _adapt_tensor(value, name, writing), False
-    if _is_from("numpy.ma", "MaskedArray", value):
-        raise TypeError(f"{name} is a masked array, expected a plain one: pass its mask as mask=")
+    _refuse_masked(value, name)
     if writing:
         return _check_writable(value, name), False
     if _is_from("jax.core", "Tracer", value):
@@ -47,6 +46,11 @@ def adapt(value: Any, name: str, writing: bool) -> tuple[object, bool]:
     if _is_from("jax", "Array", value) and next(iter(value.devices())).platform != "cpu":
         return None, False
     return _as_numpy(value, name)
+
+
+def _refuse_masked(value: object, name: str) -> None:
+    if _is_from("numpy.ma", "MaskedArray", value):
+        raise TypeError(f"{name} is a masked array, expected a plain one: pass its mask as mask=")
 
 
 def unsupported_device(name: str, device: object) -> ValueError:
@@ -89,7 +93,7 @@ def _check_writable(value: Any, name: str) -> object:
 
 
 @functools.cache
-def _torch() -> Any:
+def _pytorch() -> Any:
     from . import _core  # it imports this module as it loads
 
     torch = sys.modules["torch"]
@@ -99,14 +103,7 @@ def _torch() -> Any:
     return torch
 
 
-def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
-    torch = _torch()
-    if tensor.requires_grad:
-        raise ValueError(
-            f"{name} requires a gradient, which backsweep does not compute: pass {name}.detach()"
-        )
-    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        raise TypeError(f"{name} is a {type(tensor).__name__}, expected a tensor with its own data")
+def check_tensor(torch: Any, tensor: Any, name: str) -> None:
     if tensor.is_complex() or (tensor.is_floating_point() and tensor.element_size() == 1):
         raise TypeError(f"{name} is {tensor.dtype}, expected {_READABLE}")
     if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
@@ -114,14 +111,36 @@ def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
             f"{name} carries a forward-mode gradient, which backsweep does not compute: "
             f"pass {name}.detach()"
         )
-    if writing and tensor.is_neg():
-        raise ValueError(f"{name} is a lazily negated view, expected an ordinary tensor")
     if tensor.is_cuda and torch.version.hip:
         raise unsupported_device(name, f"{tensor.device} of ROCm")
     if tensor.device.type not in ("cpu", "cuda"):
         raise unsupported_device(name, tensor.device)
+
+
+def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
+    torch = _pytorch()
+    check_tensor(torch, tensor, name)
+    is_recorded = tensor.requires_grad and torch.is_grad_enabled()
+    is_subclass = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    functorch = torch._C._functorch
+    if writing:
+        if is_recorded:
+            raise ValueError(f"{name} requires a gradient, expected a tensor that needs none")
+        if tensor.is_neg():
+            raise ValueError(f"{name} is a lazily negated view, expected an ordinary tensor")
+        # Inside torch.func.grad every new tensor is wrapped, our results too.
+        while functorch.is_gradtrackingtensor(tensor):
+            tensor = functorch.get_unwrapped(tensor)
+    elif (
+        is_recorded
+        or functorch.is_functorch_wrapped_tensor(tensor)
+        or (is_subclass and torch._subclasses.fake_tensor.is_fake(tensor))
+    ):
+        return None
+    if is_subclass:
+        raise TypeError(f"{name} is a {type(tensor).__name__}, expected a tensor with its own data")
     try:
-        return torch.utils.dlpack.to_dlpack(tensor.resolve_neg())
+        return torch.utils.dlpack.to_dlpack(tensor.resolve_neg() if tensor.is_neg() else tensor)
     except (RuntimeError, BufferError, TypeError) as error:
         raise TypeError(f"{name} is not a dense tensor with its own data: {error}") from error
 
@@ -143,23 +162,30 @@ def _describe_cupy(array: Any, name: str) -> object:
     return memory.ptr, memory.device_id, type_name, array.shape, array.strides
 
 
+def _as_plain_numpy(values: object, name: str) -> Any:
+    array, is_bfloat16 = _as_numpy(values, name)
+    return np.asarray(values, np.float32) if is_bfloat16 else array
+
+
+def as_tensor(values: object, name: str, device: object) -> object:
+    """Return a copy of a list, or of another library's array on the host."""
+    _refuse_masked(values, name)
+    return _pytorch().as_tensor(_as_plain_numpy(values, name).copy(), device=device)
+
+
 def copy_to_gpu(owner: Any, values: object, name: str) -> object:
     """Return a list as an array of `owner`'s library, on its GPU."""
-    array: Any
-    array, is_bfloat16 = _as_numpy(values, name)
-    if is_bfloat16:
-        array = np.asarray(values, np.float32)
     if _is_from("cupy", "ndarray", owner):
         with owner.device:
-            return sys.modules["cupy"].asarray(array)
-    return _torch().as_tensor(array, device=owner.device)
+            return sys.modules["cupy"].asarray(_as_plain_numpy(values, name))
+    return as_tensor(values, name, owner.device)
 
 
 def current_stream(owner: Any) -> object:
     """Return the address of the stream on which `owner`'s library is working on its GPU."""
     if _is_from("cupy", "ndarray", owner):
         return sys.modules["cupy"].cuda.get_current_stream(owner.data.device_id).ptr
-    return _torch().cuda.current_stream(owner.device).cuda_stream
+    return _pytorch().cuda.current_stream(owner.device).cuda_stream
 
 
 def allocate(
@@ -178,7 +204,7 @@ def allocate(
         with owner.device:
             return cupy.ndarray(shape, dtype)
     if _is_from("torch", "Tensor", owner):
-        torch = _torch()
+        torch = _pytorch()
         return torch.empty(shape, dtype=getattr(torch, dtype), device=owner.device)
     if _is_from("jax", "Array", owner):
         size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -202,7 +228,7 @@ def deliver(result: Any, owner: Any) -> object:
     """Return a written result as an array of `owner`'s library."""
     if _is_from("torch", "Tensor", result):
         # Autograd must learn that a tensor which it may have saved has changed.
-        _torch().autograd.graph.increment_version(result)
+        _pytorch().autograd.graph.increment_version(result)
     elif _is_from("jax", "Array", owner):
         devices = owner.devices()
         place = next(iter(devices)) if owner.committed and len(devices) == 1 else None
@@ -219,5 +245,11 @@ def _jax() -> Any:
     return _jax
 
 
-def run_in_xla(estimator: str, out: object, arguments: dict[str, Any]) -> object:
+def run_in_framework(estimator: str, out: object, arguments: dict[str, Any]) -> object:
+    values = arguments.values()
+    has_tensor = any(_is_from("torch", "Tensor", value) for value in values)
+    if has_tensor and not any(_is_from("jax.core", "Tracer", value) for value in values):
+        from ._torch import run  # it needs PyTorch
+
+        return run(estimator, out, **arguments)
     return _jax().run(estimator, out, arguments)

@@ -1,6 +1,6 @@
 """Estimators over windows of n steps."""
 
-from ._core import run
+from ._runner import runner
 from ._types import Array, ArrayLike, NumberOrArray, Transitions
 
 
@@ -34,7 +34,7 @@ def nstep_returns(
 
     The other keywords are those of :func:`returns`.
     """
-    return run(
+    return runner()(
         "nstep_returns",
         out,
         rewards=rewards,
@@ -91,7 +91,7 @@ def nstep_transitions(
         ``(rewards, discounts, last)``, each shaped like ``at``, or else like ``rewards``.
     """
     try:
-        triple = run(
+        triple = runner()(
             "nstep_transitions",
             out,
             rewards=rewards,

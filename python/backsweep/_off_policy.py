@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._core import run
+from ._runner import runner
 from ._types import Advantages, Array, ArrayLike, NumberOrArray
 
 
@@ -50,7 +50,7 @@ def vtrace(
         ``(advantages, returns)``: ``min(pg_rho_max, w) * (d + gamma * lam * E[t+1])``, and
         ``E + values``.
     """
-    pair = run(
+    pair = runner()(
         "vtrace",
         out,
         rewards=rewards,
@@ -112,7 +112,7 @@ def retrace(
 
     The other keywords are those of :func:`returns`.
     """
-    return run(
+    return runner()(
         "retrace",
         out,
         rewards=rewards,
@@ -164,7 +164,7 @@ def q_targets(
     if isinstance(rewards, (int, float)) or getattr(rewards, "ndim", None) == 0:
         arrays = {"terminated": terminated, "select_q": select_q, "policy": policy, "legal": legal}
         return _single_q_target(gamma, out, rewards=rewards, next_q=next_q, **arrays)
-    return run(
+    return runner()(
         "q_targets",
         out,
         rewards=rewards,
@@ -181,7 +181,7 @@ def _single_q_target(gamma: NumberOrArray, out: Array | None, **arrays: Any) -> 
     batch = {name: _batch_of_one(value) for name, value in arrays.items()}
     room = _batch_of_one(out) if hasattr(out, "ndim") else out
     try:
-        targets: Array = run("q_targets", room, gamma=gamma, **batch)
+        targets: Array = runner()("q_targets", room, gamma=gamma, **batch)
     except ValueError as error:
         error.args = (f"{error} (a single transition was given a first axis of size 1)",)
         raise

@@ -1,6 +1,6 @@
 """Estimators that mix rewards with the values of the policy that earned them."""
 
-from ._core import run
+from ._runner import runner
 from ._types import Advantages, Array, ArrayLike, NumberOrArray
 
 
@@ -39,7 +39,7 @@ def gae(
     Returns:
         ``(advantages, returns)``, where ``returns`` is ``advantages + values``.
     """
-    pair = run(
+    pair = runner()(
         "gae",
         out,
         rewards=rewards,
@@ -88,7 +88,7 @@ def lambda_returns(
 
     The other keywords are those of :func:`returns`.
     """
-    return run(
+    return runner()(
         "lambda_returns",
         out,
         rewards=rewards,
@@ -132,7 +132,7 @@ def td_targets(
 
     The other keywords are those of :func:`returns`.
     """
-    return run(
+    return runner()(
         "td_targets",
         out,
         rewards=rewards,

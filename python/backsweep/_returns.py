@@ -1,6 +1,6 @@
 """Sums of rewards alone, and the bare recursion behind them."""
 
-from ._core import run
+from ._runner import runner
 from ._types import Array, ArrayLike, Episodes, NumberOrArray
 
 
@@ -49,7 +49,7 @@ def returns(
     Raises:
         ValueError, TypeError: For bad input, before anything is written.
     """
-    return run(
+    return runner()(
         "returns",
         out,
         rewards=rewards,
@@ -89,7 +89,7 @@ def scan(
 
     The other keywords are those of :func:`returns`.
     """
-    return run(
+    return runner()(
         "scan",
         out,
         x=x,
@@ -124,7 +124,7 @@ def episode_returns(
     Returns:
         The columns ``(sequence, start, length, returns, ending)``.
     """
-    columns = run(
+    columns = runner()(
         "episode_returns",
         out,
         rewards=rewards,

@@ -7,6 +7,7 @@ from numpy import dtype, int64, ndarray
 
 from ._core import run
 from ._labels import group_ids
+from ._runner import runner
 from ._types import Array, ArrayLike, NumberOrArray
 
 # The values of bsw_baseline and bsw_scale. None leaves the default, and is quicker to pass.
@@ -41,7 +42,7 @@ def add_scores(
 
     The other keywords are those of :func:`returns`.
     """
-    return run(
+    return runner()(
         "add_scores", out, rewards=rewards, scores=scores, axis=axis, offsets=offsets, mask=mask
     )
 
@@ -82,8 +83,10 @@ def group_advantages(
         scale_id = _SCALES[scale]
     except (KeyError, TypeError):
         raise _refusal("scale", scale, _SCALES) from None
-    are_ids = type(groups) is ndarray and groups.dtype is _USUAL_IDS
-    return run(
+    call = runner()
+    # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
+    are_ids = type(groups) is ndarray and (call is not run or groups.dtype is _USUAL_IDS)
+    return call(
         "group_advantages",
         out,
         scores=scores,
@@ -116,4 +119,4 @@ def whiten(
             With no more entries than this, the result is 0.
         out: An array of the result's shape and type to write into.
     """
-    return run("whiten", out, x=x, mask=mask, eps=eps, ddof=ddof)
+    return runner()("whiten", out, x=x, mask=mask, eps=eps, ddof=ddof)

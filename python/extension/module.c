@@ -84,6 +84,8 @@ static bool find_objects(void) {
 static PyMethodDef methods[] = {
     {"run", (PyCFunction)(void (*)(void))bsw_run_estimator, METH_FASTCALL | METH_KEYWORDS, NULL},
     {"plan", (PyCFunction)(void (*)(void))bsw_plan_estimator, METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"output_types", (PyCFunction)(void (*)(void))bsw_output_types, METH_FASTCALL | METH_KEYWORDS,
+     NULL},
     {"register_torch", bsw_register_torch, METH_VARARGS, NULL},
     {"xla_handlers", xla_handlers, METH_NOARGS, NULL},
     {"built_for_cuda", built_for_cuda, METH_NOARGS, NULL},

@@ -80,7 +80,7 @@ static PyObject *run_here(python_call *call, PyObject *out) {
     return ready && compute(call) ? bsw_deliver_outputs(call, is_callers) : NULL;
 }
 
-static PyObject *run_in_xla(PyObject *const *stack, PyObject *keywords) {
+static PyObject *run_in_framework(PyObject *const *stack, PyObject *keywords) {
     PyObject *arguments = PyDict_New();
     for (Py_ssize_t at = 0; arguments && at < PyTuple_Size(keywords); at++) {
         PyObject *value = stack[2 + at];
@@ -88,7 +88,7 @@ static PyObject *run_in_xla(PyObject *const *stack, PyObject *keywords) {
             Py_CLEAR(arguments);
         }
     }
-    return PyObject_CallFunction(bsw_python.run_in_xla, "OON", stack[0], stack[1], arguments);
+    return PyObject_CallFunction(bsw_python.run_in_framework, "OON", stack[0], stack[1], arguments);
 }
 
 PyObject *bsw_run_estimator(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
@@ -98,8 +98,29 @@ PyObject *bsw_run_estimator(PyObject *module, PyObject *const *stack, Py_ssize_t
     if (!bsw_begin_call(&call, stack, positional)) return NULL;
     PyObject *result = NULL;
     if (bsw_read_arguments(&call, stack + positional, keywords, REAL_ARRAYS)) {
-        result = call.place == IN_XLA ? run_in_xla(stack, keywords) : run_here(&call, stack[1]);
+        result =
+            call.place == IN_XLA ? run_in_framework(stack, keywords) : run_here(&call, stack[1]);
     }
     bsw_end_call(&call);
     return result;
+}
+
+static PyObject *list_output_types(const python_call *call) {
+    PyObject *list = PyList_New(call->estimator->output_count);
+    for (int index = 0; list && index < call->estimator->output_count; index++) {
+        PyObject *name = PyUnicode_FromString(type_name(bsw_output_form(call, index).type));
+        if (!name || PyList_SetItem(list, index, name)) Py_CLEAR(list);
+    }
+    return list;
+}
+
+PyObject *bsw_output_types(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
+                           PyObject *keywords) {
+    (void)module;
+    python_call call;
+    if (!bsw_begin_call(&call, stack, positional)) return NULL;
+    const bool is_read = bsw_read_arguments(&call, stack + positional, keywords, STAND_INS);
+    PyObject *types = is_read ? list_output_types(&call) : NULL;
+    bsw_end_call(&call);
+    return types;
 }

@@ -16,7 +16,7 @@
     X(copy_to_gpu, "backsweep._arrays", "copy_to_gpu")                                             \
     X(current_stream, "backsweep._arrays", "current_stream")                                       \
     X(deliver, "backsweep._arrays", "deliver")                                                     \
-    X(run_in_xla, "backsweep._arrays", "run_in_xla")
+    X(run_in_framework, "backsweep._arrays", "run_in_framework")
 
 #define ATTRIBUTES(X) X(requires_grad) X(is_neg) X(_current_level)
 

@@ -22,15 +22,6 @@ def jax(jax):
         yield jax
 
 
-@pytest.mark.parametrize("name", ["rewards", "values", "gamma", "bootstrap"])
-def test_a_tensor_that_requires_grad_is_refused(torch, name):
-    ones = torch.ones(3)
-    args = {"rewards": ones, "values": ones, "gamma": torch.tensor(0.5), "bootstrap": ones[:1]}
-    args[name] = args[name].clone().requires_grad_()
-    with pytest.raises(BAD_INPUT, match=f"{name}.*grad"):
-        backsweep.gae(**args, lam=1)
-
-
 def test_an_out_that_requires_grad_is_refused(torch):
     with pytest.raises(BAD_INPUT, match="grad"):
         backsweep.returns(torch.ones(3), gamma=0.5, out=torch.zeros(3, requires_grad=True))
@@ -53,14 +44,9 @@ def test_a_lazily_negated_out_is_refused(torch):
 
 
 def test_tensors_without_plain_memory_are_refused(torch):
-    from torch._subclasses.fake_tensor import FakeTensorMode
-
-    fake = FakeTensorMode().from_tensor(torch.ones(3))
-    for rewards in [fake, torch.ones(3, device="meta"), torch.ones(3).to_sparse()]:
+    for rewards in [torch.ones(3, device="meta"), torch.ones(3).to_sparse()]:
         with pytest.raises(BAD_INPUT, match="rewards"):
             backsweep.returns(rewards, gamma=0.5)
-    with pytest.raises(BAD_INPUT, match="rewards"):
-        torch.vmap(lambda row: backsweep.returns(row, gamma=0.5))(torch.ones(2, 3))
 
 
 def test_results_ignore_the_default_device_and_type(torch):
