@@ -31,7 +31,8 @@ set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 # The sweeps say what to unroll. -O3, or unrolling the fallbacks, makes them four times as slow to
 # compile.
 if(NOT BACKSWEEP_SANITIZE)
-  set_source_files_properties(cpu/sweep_kernels.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+  set_source_files_properties(cpu/sweep_kernels.c cpu/gradient_kernels.c cpu/gradient.c
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 
 foreach(isa IN LISTS instruction_sets)

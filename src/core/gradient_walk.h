@@ -1,6 +1,5 @@
-/* The gradient of a backward sweep is a forward one: u[t], the loss's slope in y[t], is what
- * arrives from upstream plus weight[t-] * u[t-]. Each input's gradient is u times y's slope in that
- * input. One step at a time, on either device. The includer defines a `real` of one double. */
+/* A gradient one step at a time, on either device, for any input, layout and type. The includer
+ * defines a `real` of one double. */
 #ifndef BSW_CORE_GRADIENT_WALK_H
 #define BSW_CORE_GRADIENT_WALK_H
 
@@ -19,11 +18,11 @@ typedef struct {
     int64_t line, sequence, end;
 } gradient_span;
 
-/* What the unmasked step before hands on: the loss's slopes in y[t] and in values[t]. After the
- * last step, to_value is the slope in the bootstrap. */
-typedef struct {
-    double to_y, to_value;
-} gradient_carry;
+BSW_INLINE value_sources sources_of(const bsw_operand *operand) {
+    const value_sources given = {operand[SLOT_NEXT_VALUES].type != BSW_ABSENT,
+                                 operand[SLOT_TRUNCATED_VALUES].type != BSW_ABSENT};
+    return given;
+}
 
 BSW_INLINE bool is_common_gradient(const bsw_operand *operand) {
     bool common = true;
@@ -70,7 +69,7 @@ BSW_INLINE double slope_in_discount(gradient_kind kind, const bsw_operand *opera
 
 /* The gradient at the unmasked step t. */
 BSW_INLINE double gradient_of_step(gradient_kind kind, const bsw_operand *operand,
-                                   gradient_span span, int64_t t, gradient_carry *carry) {
+                                   gradient_span span, int64_t t, adjoint_carry *carry) {
     int64_t next = t + 1;
     while (next < span.end && !gradient_flag(kind, operand, SLOT_MASK, span, next))
         next++;
@@ -81,31 +80,17 @@ BSW_INLINE double gradient_of_step(gradient_kind kind, const bsw_operand *operan
     memset(&s, 0, sizeof s);
     s.gamma = gradient_input(kind, operand, SLOT_GAMMA, span, t);
     s.lam = gradient_input(kind, operand, SLOT_LAM, span, t);
-    /* Tags in place of the numbers show where v+[t] comes from. */
-    enum { FOLLOWING = 1, TRUNCATED_VALUE = 2 };
-    settle_ending(&s, flags, FOLLOWING,
-                  operand[SLOT_TRUNCATED_VALUES].type ? TRUNCATED_VALUE : FOLLOWING);
-
-    /* A second result is y + values. */
-    const double second = has_trait(kind.formula, TWO_RESULTS)
-                              ? gradient_input(kind, operand, SLOT_UPSTREAM_2, span, t)
-                              : 0;
-    const double first = gradient_input(kind, operand, SLOT_UPSTREAM, span, t);
-    const gradient_carry before = *carry;
-    const double u = first + second + before.to_y;
-    const terms slopes = slopes_in_next(kind.formula, &s);
-    const double to_following = s.value_after == FOLLOWING ? slopes.add * u : 0;
-    carry->to_y = choose(recurring(kind.formula, &s), slopes.weight * u, 0);
-    carry->to_value = operand[SLOT_NEXT_VALUES].type ? 0 : to_following;
-
+    const results upstream = {gradient_input(kind, operand, SLOT_UPSTREAM, span, t),
+                              gradient_input(kind, operand, SLOT_UPSTREAM_2, span, t)};
+    const adjoint in = adjoint_step(kind.formula, s, flags, sources_of(operand), upstream, carry);
     switch (kind.wrt) {
-    case BSW_INPUT_VALUES:
-        return before.to_value - (has_trait(kind.formula, OWN_VALUE) ? first + before.to_y : 0);
-    case BSW_INPUT_NEXT_VALUES: return to_following;
-    case BSW_INPUT_TRUNCATED_VALUES: return s.value_after == TRUNCATED_VALUE ? slopes.add * u : 0;
+    case BSW_INPUT_VALUES: return in.value;
+    case BSW_INPUT_NEXT_VALUES: return in.following;
+    case BSW_INPUT_TRUNCATED_VALUES: return in.truncated_value;
     case BSW_INPUT_GAMMA:
-    case BSW_INPUT_LAM: return u * slope_in_discount(kind, operand, span, t, next, s, flags);
-    default: return u;
+    case BSW_INPUT_LAM:
+        return in.reward * slope_in_discount(kind, operand, span, t, next, s, flags);
+    default: return in.reward;
     }
 }
 
@@ -116,7 +101,7 @@ BSW_INLINE void write_gradient(int type, const bsw_operand *out, int64_t line, i
 }
 
 BSW_INLINE void walk_step(gradient_kind kind, const bsw_operand *operand, gradient_span span,
-                          int64_t t, gradient_carry *carry) {
+                          int64_t t, adjoint_carry *carry) {
     const double gradient = gradient_flag(kind, operand, SLOT_MASK, span, t)
                                 ? gradient_of_step(kind, operand, span, t, carry)
                                 : 0;
@@ -126,7 +111,7 @@ BSW_INLINE void walk_step(gradient_kind kind, const bsw_operand *operand, gradie
 }
 
 BSW_INLINE void finish_walk(gradient_kind kind, const bsw_operand *operand, int64_t sequence,
-                            gradient_carry carry) {
+                            adjoint_carry carry) {
     const bsw_operand *out = &operand[SLOT_BOOTSTRAP];
     if (kind.wrt == BSW_INPUT_BOOTSTRAP)
         write_gradient(out->type, out, sequence, 0, carry.to_value);
@@ -142,7 +127,7 @@ BSW_INLINE void walk_sequence(gradient_kind kind, const bsw_operand *operand,
         span.end = smaller(packed_start(offsets, sequence + 1), steps);
         t = larger(packed_start(offsets, sequence), 0);
     }
-    gradient_carry carry = {0, 0};
+    adjoint_carry carry = {0, 0};
     for (; t < span.end; t++)
         walk_step(kind, operand, span, t, &carry);
     finish_walk(kind, operand, sequence, carry);
