@@ -58,9 +58,13 @@ def _laid_out_like(lead: Any, output: Any) -> Any:
     return output if output.stride() == promised.stride() else promised.copy_(output)
 
 
+def _detached(value: Any) -> Any:
+    """The extension's quick path takes only tensors that require no gradient."""
+    return value.detach() if getattr(value, "requires_grad", False) else value
+
+
 def _compute(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -> list[Any]:
-    detached = [tensor.detach() if tensor.requires_grad else tensor for tensor in tensors]
-    arguments = _by_name(names, detached, numbers)
+    arguments = _by_name(names, [_detached(tensor) for tensor in tensors], numbers)
     outputs = _core.run(estimator, None, **arguments)
     if estimator == "episode_returns":
         return list(outputs)
@@ -130,7 +134,12 @@ def _save(context: Any, inputs: Sequence[Any], output: Any, needs: Sequence[bool
 
 
 def _run_gradient(estimator: str, _out: None, **arguments: Any) -> Any:
-    return estimate(estimator, arguments)[0]
+    if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack():
+        return estimate(estimator, arguments)[0]
+    # Nothing is tracing, and the dispatcher would cost more than most sweeps.
+    if not torch.is_grad_enabled():
+        arguments = {name: _detached(value) for name, value in arguments.items()}
+    return _core.run(estimator, None, **arguments)
 
 
 def _pull_back(context: Any, upstreams: Sequence[Any]) -> list[Any]:
