@@ -43,7 +43,7 @@ test: developer-build
 	$(call run_c_tests,$(BUILD))
 	$(IN_BUILD) "$(BIN)/python" -m pytest tests/python tests/command
 
-test-all: developer-build $(VENV)/installed-test-all
+test-all: developer-build $(VENV)/installed-test-all $(VENV)/installed-test-no-deps
 	$(call run_c_tests,$(BUILD))
 	$(IN_BUILD) BACKSWEEP_TEST_ALL=1 PATH="$(BIN):$$PATH" \
 		"$(BIN)/python" -m pytest tests/python tests/command tests/install
@@ -93,6 +93,7 @@ $(VENV)/installed-cmake: | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet 'cmake>=3.21'
 	@touch $@
 
+$(VENV)/installed-test-no-deps: PIP_FLAGS := --no-deps
 $(VENV)/installed-%: requirements/%.txt | $(VENV)/pyvenv.cfg
-	"$(BIN)/python" -m pip install --quiet -r $<
+	"$(BIN)/python" -m pip install --quiet $(PIP_FLAGS) -r $<
 	@touch $@
