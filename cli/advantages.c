@@ -1,15 +1,8 @@
 #include "annotate.h"
 #include "commands.h"
 
-static bsw_status estimate(input *in, const options *given, const bsw_array *outputs) {
-    in->args.values = vector(in->log.steps.values, BSW_FLOAT64, &in->length);
-    in->args.lam = BSW_NUMBER(given->lam);
-    return bsw_gae(&in->args, &outputs[0], &outputs[1], &in->context);
-}
-
 static exit_status run(const options *given, bsw_report *report) {
-    return done_if(
-        annotate(&(annotation){{"advantage", "return"}, BSW_ALL_VALUES, estimate}, given, report));
+    return done_if(annotate(given, true, report));
 }
 
 const subcommand advantages_command = {

@@ -1,8 +1,9 @@
 #include "annotate.h"
 
+#include "explain.h"
+#include "input.h"
 #include "output.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { NAME_SIZE = 48 };
@@ -10,8 +11,8 @@ enum { NAME_SIZE = 48 };
 typedef struct result {
     const bsw_log *log;
     size_t count;
-    char names[MOST_NEW_COLUMNS][NAME_SIZE];
-    double *columns[MOST_NEW_COLUMNS];
+    char names[BSW_MOST_NEW_COLUMNS][NAME_SIZE];
+    double *columns[BSW_MOST_NEW_COLUMNS];
 } result;
 
 /* The log's own columns are never overwritten or shadowed: a taken name gets a higher number. */
@@ -58,37 +59,36 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
            (index == r->log->order.count || BSW_FAIL(report, "it changed while it was being read"));
 }
 
-static bool compute(const annotation *what, const options *given, input *in, result *r,
+static bool compute(const bsw_recipe *recipe, bool explain, input *in, result *r,
                     bsw_report *report) {
-    const bsw_order *order = &in->log.order;
-    bsw_array outputs[MOST_NEW_COLUMNS];
-    for (size_t i = 0; i < MOST_NEW_COLUMNS && what->names[i]; i++) {
-        choose_name(&in->log.table.header, what->names[i], r->names[i], report);
-        r->columns[i] = calloc(order->count + 1, sizeof(double));
-        if (!r->columns[i]) return BSW_OUT_OF_MEMORY(report);
-        outputs[r->count++] = vector(r->columns[i], BSW_FLOAT64, &in->length);
+    static const char *const usual[BSW_MOST_NEW_COLUMNS] = {"advantage", "return"};
+    bsw_log *log = &in->log;
+    const bsw_order *order = &log->order;
+    /* Only a table of episodes shows their ids, so make room for the results. */
+    bsw_log_drop_ids(log);
+    for (size_t i = !recipe->advantages; i < BSW_MOST_NEW_COLUMNS; i++, r->count++) {
+        choose_name(&log->table.header, usual[i], r->names[r->count], report);
+        r->columns[r->count] = calloc(order->count + 1, sizeof(double));
+        if (!r->columns[r->count]) return BSW_OUT_OF_MEMORY(report);
     }
-    if (what->estimate(in, given, outputs) != BSW_OK) return false;
+    if (!bsw_estimate(&log->steps, order, &in->choices, recipe, r->columns, report)) return false;
+    if (explain) explain_returns(log->steps.rewards, r->columns[0], order->count, recipe->gamma);
     drop_numbers(in);
     for (size_t i = 0; i < r->count; i++) {
         if (!bsw_to_row_order(order, &r->columns[i])) return BSW_OUT_OF_MEMORY(report);
-        size_t overflows = 0;
-        for (size_t row = 0; row < order->count; row++)
-            overflows += !isfinite(r->columns[i][row]);
-        if (overflows)
-            bsw_note(report, "warning: '%s' overflows in %zu row%s", r->names[i], overflows,
-                     bsw_plural(overflows));
+        bsw_warn_of_overflow(r->columns[i], order->count, r->names[i], report);
     }
     return true;
 }
 
-bool annotate(const annotation *what, const options *given, bsw_report *report) {
+bool annotate(const options *given, bool advantages, bsw_report *report) {
+    bsw_recipe recipe = {given->gamma, given->n, given->lam, advantages};
     input in;
     result r = {.log = &in.log};
-    bool ok = read_input(&in, given, what->values, report) &&
-              compute(what, given, &in, &r, report) &&
+    bool ok = read_input(&in, given, bsw_values_needed(&recipe), report) &&
+              compute(&recipe, given->explain, &in, &r, report) &&
               write_output(given->output, &in.log.table.dialect, put_rows, &r, report);
-    for (size_t i = 0; i < MOST_NEW_COLUMNS; i++)
+    for (size_t i = 0; i < BSW_MOST_NEW_COLUMNS; i++)
         free(r.columns[i]);
     free_input(&in);
     return ok;

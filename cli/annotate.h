@@ -2,17 +2,8 @@
 #ifndef BSW_CLI_ANNOTATE_H
 #define BSW_CLI_ANNOTATE_H
 
-#include "input.h"
+#include "options.h"
 
-enum { MOST_NEW_COLUMNS = 2 };
-
-typedef struct annotation {
-    const char *names[MOST_NEW_COLUMNS]; /* NULL after the last */
-    bsw_value_use values;
-    /* Calls the library, with an output for each name. */
-    bsw_status (*estimate)(input *in, const options *given, const bsw_array *outputs);
-} annotation;
-
-bool annotate(const annotation *what, const options *given, bsw_report *report);
+bool annotate(const options *given, bool advantages, bsw_report *report);
 
 #endif

@@ -37,9 +37,9 @@ static bool compute(verdict *v, bool with_q, bsw_report *report) {
     if (!v->lookahead || !v->gaps || (with_q && !v->q)) return BSW_OUT_OF_MEMORY(report);
     v->results =
         (bsw_mdp_results){.size = sizeof v->results,
-                          .lookahead = vector(v->lookahead, BSW_FLOAT64, &info->state_count),
-                          .gaps = vector(v->gaps, BSW_FLOAT64, &info->state_count)};
-    if (with_q) v->results.q = vector(v->q, BSW_FLOAT64, &info->pair_count);
+                          .lookahead = bsw_vector(v->lookahead, BSW_FLOAT64, &info->state_count),
+                          .gaps = bsw_vector(v->gaps, BSW_FLOAT64, &info->state_count)};
+    if (with_q) v->results.q = bsw_vector(v->q, BSW_FLOAT64, &info->pair_count);
     return succeeded(p, bsw_check(&p->args, &v->results, &p->context), report);
 }
 

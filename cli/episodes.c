@@ -30,7 +30,7 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
     bool ok = bsw_put_header(writer, "episode start length return ending");
     for (int64_t place = 0; ok && place < e->count; place++) {
         uint32_t i = (uint32_t)e->keys[place];
-        uint32_t row = log->order.rows[e->start[i]];
+        uint32_t row = bsw_row_at(&log->order, (size_t)e->start[i]);
         put_id(writer, &log->steps.env, &log->envs, row);
         put_id(writer, &log->steps.agent, &log->agents, row);
         put_id(writer, &log->steps.episode, &log->episodes, row);
@@ -60,17 +60,17 @@ static bool compute(input *in, episodes *e, bsw_report *report) {
     if (!e->keys || !e->start || !e->length || !e->returns || !e->ending)
         return BSW_OUT_OF_MEMORY(report);
     /* Sequence numbers mean nothing to a reader of the log, so the keys overwrite them. */
-    bsw_array sequence = vector(e->keys, BSW_INT64, &e->count),
-              start = vector(e->start, BSW_INT64, &e->count),
-              length = vector(e->length, BSW_INT64, &e->count),
-              returns = vector(e->returns, BSW_FLOAT64, &e->count),
-              ending = vector(e->ending, BSW_INT8, &e->count);
+    bsw_array sequence = bsw_vector(e->keys, BSW_INT64, &e->count),
+              start = bsw_vector(e->start, BSW_INT64, &e->count),
+              length = bsw_vector(e->length, BSW_INT64, &e->count),
+              returns = bsw_vector(e->returns, BSW_FLOAT64, &e->count),
+              ending = bsw_vector(e->ending, BSW_INT8, &e->count);
     if (bsw_episode_returns(&in->args, &sequence, &start, &length, &returns, &ending,
                             &in->context) != BSW_OK)
         return false;
     drop_numbers(in);
     for (size_t i = 0; i < count; i++)
-        e->keys[i] = (uint64_t)in->log.order.rows[e->start[i]] << 32 | i;
+        e->keys[i] = (uint64_t)bsw_row_at(&in->log.order, (size_t)e->start[i]) << 32 | i;
     qsort(e->keys, count, sizeof *e->keys, compare_keys);
     return true;
 }

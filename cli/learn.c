@@ -60,13 +60,13 @@ static bool make_results(learning *l, bsw_learn_results *results) {
     l->values = calloc(count, sizeof *l->values);
     l->visits = calloc(count, sizeof *l->visits);
     if (l->with_policy) l->policy = calloc(count, sizeof *l->policy);
-    bsw_array values = vector(l->values, BSW_FLOAT64, l->shape),
-              visits = vector(l->visits, BSW_INT64, l->shape);
+    bsw_array values = bsw_vector(l->values, BSW_FLOAT64, l->shape),
+              visits = bsw_vector(l->visits, BSW_INT64, l->shape);
     values.ndim = visits.ndim = 1 + l->per_action;
     *results = (bsw_learn_results){.size = sizeof *results};
     *(l->per_action ? &results->q : &results->values) = values;
     *(l->per_action ? &results->pair_visits : &results->visits) = visits;
-    if (l->with_policy) results->policy = vector(l->policy, BSW_INT64, l->shape);
+    if (l->with_policy) results->policy = bsw_vector(l->policy, BSW_INT64, l->shape);
     return l->values && l->visits && (l->policy || !l->with_policy);
 }
 
@@ -98,13 +98,14 @@ static bool compute(learning *l, bsw_method method, bsw_report *report) {
     bsw_learn_args args = {.size = sizeof args,
                            .steps = &in->args,
                            .method = method,
-                           .states = vector(log->visits.states, BSW_UINT32, &in->length),
+                           .states = bsw_vector(log->visits.states, BSW_UINT32, &in->length),
                            .state_count = log->states.count,
                            .action_count = log->actions.count,
                            .state_labels = (const char *const *)labels};
-    if (log->visits.actions) args.actions = vector(log->visits.actions, BSW_UINT32, &in->length);
+    if (log->visits.actions)
+        args.actions = bsw_vector(log->visits.actions, BSW_UINT32, &in->length);
     if (log->visits.next_states)
-        args.next_states = vector(log->visits.next_states, BSW_UINT32, &in->length);
+        args.next_states = bsw_vector(log->visits.next_states, BSW_UINT32, &in->length);
     in->context.progress = show_progress;
     in->context.progress_data = "learning";
     if (!log->steps.flag_columns)

@@ -70,7 +70,7 @@ bool read_problem(problem *p, const options *given, const char *task, bsw_report
                              .gamma = BSW_NUMBER(given->gamma),
                              .tol = BSW_NUMBER(given->tol),
                              .horizon = number_if_given(given->horizon)};
-    if (p->claimed) p->args.values = vector(p->claimed, BSW_FLOAT64, &p->info->state_count);
+    if (p->claimed) p->args.values = bsw_vector(p->claimed, BSW_FLOAT64, &p->info->state_count);
     return true;
 }
 

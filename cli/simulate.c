@@ -81,8 +81,8 @@ static bool compute(simulation *s, const options *given, bsw_report *report) {
     if (given->start) s->args.start = BSW_NUMBER((double)s->first);
     s->results =
         (bsw_simulate_results){.size = sizeof s->results,
-                               .means = vector(s->means, BSW_FLOAT64, &s->starts),
-                               .standard_errors = vector(s->errors, BSW_FLOAT64, &s->starts)};
+                               .means = bsw_vector(s->means, BSW_FLOAT64, &s->starts),
+                               .standard_errors = bsw_vector(s->errors, BSW_FLOAT64, &s->starts)};
     if (!given->log) return simulate(s, report);
     if (!write_output(given->log, &p->file.dialect, put_log, s, report)) return false;
     /* The log's reader may have left early, as head does, and stopped the runs. */

@@ -16,7 +16,7 @@ Python_add_library(_core MODULE
   extension/borrow.c extension/call.c extension/estimators.c extension/label_list.c
   extension/model_call.c extension/model_reading.c extension/models.c extension/module.c
   extension/outputs.c extension/plan.c extension/planning.c extension/run.c extension/sampling.c
-  extension/torch.c extension/xla.c)
+  extension/datasets.c extension/torch.c extension/xla.c)
 target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_dir})
 target_link_libraries(_core PRIVATE backsweep_settings backsweep_logs backsweep::backsweep_static)
@@ -31,10 +31,12 @@ if(SKBUILD)
   install(TARGETS _core DESTINATION backsweep)
 else()
   # An importable package in the build folder, for working on the code.
-  file(GLOB sources CONFIGURE_DEPENDS backsweep/*.py backsweep/*.pyi backsweep/py.typed)
-  file(MAKE_DIRECTORY ${package})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+       backsweep/*.py backsweep/*.pyi backsweep/py.typed)
   foreach(source IN LISTS sources)
-    cmake_path(GET source FILENAME name)
-    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+    cmake_path(GET source PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${CMAKE_CURRENT_BINARY_DIR}/${source}
+         SYMBOLIC)
   endforeach()
 endif()

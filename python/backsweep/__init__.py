@@ -12,6 +12,7 @@ import typing as _typing
 from . import mdp
 from ._config import get_num_threads, set_num_threads, show_config
 from ._core import version as __version__
+from ._datasets import annotate
 from ._nstep import nstep_returns, nstep_transitions
 from ._off_policy import q_targets, retrace, vtrace
 from ._on_policy import gae, lambda_returns, td_targets
@@ -25,6 +26,7 @@ __all__ = [
     "Transitions",
     "__version__",
     "add_scores",
+    "annotate",
     "episode_returns",
     "gae",
     "get_num_threads",

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 version: str
@@ -16,6 +16,34 @@ def built_for_cuda() -> bool: ...
 def set_num_threads(count: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def isa() -> str: ...
+
+# Tables. Options come from Request.for_library(). Calls that take them give a result, an error or
+# "", and notes, each with its row or -1.
+_Options: TypeAlias = tuple[object, ...]
+_Notes: TypeAlias = list[tuple[str, int]]
+
+# For each role: the column's index or -1, and whether it is negated and guessed.
+def find_columns(
+    options: _Options, names: list[str], /
+) -> tuple[list[tuple[int, int, int]], str, _Notes]: ...
+def read_flag(text: str, /) -> bool | None: ...
+
+# Writes uint32 codes for the int64 ids of each pair, and gives how many differ.
+def number_ids(blocks: Iterable[tuple[object, object]], /) -> int: ...
+
+# The order, and the row and the role at fault or -1.
+def order_steps(
+    options: _Options,
+    count: int,
+    numbers: tuple[object, ...],
+    step: object,
+    flags: tuple[object, int],
+    ids: tuple[tuple[object, int], ...],
+    /,
+) -> tuple[tuple[object, int, int], str, _Notes]: ...
+def estimate_steps(
+    options: _Options, order: object, numbers: tuple[object, ...], /, *outputs: tuple[str, object]
+) -> tuple[None, str, _Notes]: ...
 
 # Models. Arrays are named after the members of the C structs.
 _Arrays: TypeAlias = Mapping[str, object]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def needs_extra(extra: str, package: str) -> Iterator[None]:
+def needs_extra(extra: str, package: str, *, user: str | None = None) -> Iterator[None]:
     """Around an import of `package`. A fault inside an installed one is left as it is."""
     try:
         yield
@@ -13,5 +13,5 @@ def needs_extra(extra: str, package: str) -> Iterator[None]:
         if (error.name or "").partition(".")[0] != package:
             raise
         raise ModuleNotFoundError(
-            f"backsweep.{extra} needs {package}: pip install 'backsweep[{extra}]'", name=package
+            f"backsweep.{user or extra} needs {package}: pip install 'backsweep[{extra}]'", name=package
         ) from error

@@ -1,4 +1,5 @@
 /* backsweep._core */
+#include "datasets.h"
 #include "models.h"
 #include "plan.h"
 #include "planning.h"
@@ -101,6 +102,11 @@ static PyMethodDef methods[] = {
     {"solve", bsw_python_solve, METH_VARARGS, NULL},
     {"simulate", bsw_python_simulate, METH_VARARGS, NULL},
     {"learn", bsw_python_learn, METH_VARARGS, NULL},
+    {"find_columns", bsw_python_find_columns, METH_VARARGS, NULL},
+    {"read_flag", bsw_python_read_flag, METH_VARARGS, NULL},
+    {"number_ids", bsw_python_number_ids, METH_O, NULL},
+    {"order_steps", bsw_python_order_steps, METH_VARARGS, NULL},
+    {"estimate_steps", bsw_python_estimate_steps, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -1,14 +1,15 @@
 # Reading and writing logs, models, policies and values. Private: nothing here is installed or exported.
 add_library(backsweep_logs STATIC
-  cells.c columns.c dialect.c endings.c fields.c labels.c list.c load.c log.c model_file.c names.c
-  order.c policy_file.c report.c table.c text.c values_file.c visits.c writer.c)
+  cells.c columns.c dialect.c endings.c estimate.c fields.c labels.c list.c load.c log.c
+  model_file.c names.c order.c policy_file.c report.c runs.c steps.c table.c text.c values_file.c
+  visits.c writer.c)
 target_include_directories(backsweep_logs
   INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/.. PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(backsweep_logs
   PUBLIC _DEFAULT_SOURCE _DARWIN_C_SOURCE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
 
 find_package(Iconv REQUIRED)
-target_link_libraries(backsweep_logs PRIVATE Iconv::Iconv)
+target_link_libraries(backsweep_logs PRIVATE Iconv::Iconv backsweep::backsweep_static)
 
 # C++17 converts numbers faster than libc. Its runtime is linked statically, so that the result runs
 # where there is no C++. A C++ compiler of another make might not match the C compiler's sanitizers.

@@ -12,6 +12,7 @@ typedef struct tally {
     size_t ends_inside_id;
     size_t fillers, lost_rewards; /* lost: on rows that are no step */
     size_t unit_steps, gaps;
+    uint32_t after_first_gap; /* a row */
 } tally;
 
 static bool has_ended(const bsw_order *order, size_t position) {
@@ -47,7 +48,7 @@ static bool start_sequence(bsw_order *order, size_t *capacity, size_t position) 
 /* Decides whether the row at position i is a step, and how it, or the step before it, ends.
  * Returns whether that earlier step is left unfinished. */
 static bool mark(const bsw_steps *steps, bool autoreset, bsw_order *order, size_t i, tally *t) {
-    uint32_t row = order->rows[i], before = order->rows[i ? i - 1 : 0];
+    uint32_t row = bsw_row_at(order, i), before = bsw_row_at(order, i ? i - 1 : 0);
     unsigned flags = steps->flags[row];
     bool follows_step = i > 0 && order->mask[i - 1], same_env = bsw_same_env(steps, before, row);
     bool open = follows_step && !has_ended(order, i - 1);
@@ -70,7 +71,8 @@ static bool mark(const bsw_steps *steps, bool autoreset, bsw_order *order, size_
     *(after_end ? &t->idle_after_end : &t->idle_others) += idle;
     t->rewarded_opening |= !idle && (i == 0 || !same_env);
     t->ends_inside_id += after_end && continues && steps->episode.codes;
-    if (open && continues) *(stride == 1 ? &t->unit_steps : &t->gaps) += 1;
+    t->unit_steps += open && continues && stride == 1;
+    if (open && continues && stride != 1 && t->gaps++ == 0) t->after_first_gap = row;
     /* Where start flags are all there is, each is the `done` of the step before. */
     if (open && same_env && (flags & BSW_FLAG_START) &&
         !(steps->flag_columns & (BSW_FLAG_TERMINATED | BSW_FLAG_DONE | BSW_FLAG_LAST))) {
@@ -78,6 +80,33 @@ static bool mark(const bsw_steps *steps, bool autoreset, bsw_order *order, size_
         return false;
     }
     return open && !continues;
+}
+
+/* Plain rows are steps that end nothing, so they are only counted. */
+static void count_plain(const bsw_steps *steps, const bsw_order *order, size_t start, size_t end,
+                        tally *t) {
+    t->others += end - start;
+    t->unit_steps += end - start - !order->mask[start - 1];
+    /* This is of use only while every row after an end is idle. */
+    if (t->idle_after_end < t->after_end) return;
+    for (size_t i = start; i < end; i++)
+        t->idle_others += !(fabs(steps->rewards[i]) > 0);
+}
+
+static size_t count_true(const uint8_t *flags, size_t count) {
+    size_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += flags[i];
+    return sum;
+}
+
+static void count_episodes(bsw_order *order) {
+    order->cut_off = count_true(order->truncated, order->count);
+    for (size_t sequence = 0; sequence < order->sequences && order->count; sequence++) {
+        size_t last = (size_t)order->offsets[sequence + 1] - 1;
+        order->cut_off += order->mask[last] && !has_ended(order, last);
+    }
+    order->episodes = order->cut_off + count_true(order->terminated, order->count);
 }
 
 /* With sparse rewards every row is idle, so ask how likely it is by chance that all of these are.
@@ -119,10 +148,10 @@ static void note_doubts(const bsw_steps *steps, bool autoreset, const tally *t,
             "if that column marks first steps, name it with --start",
             t->ends_inside_id, bsw_plural(t->ends_inside_id));
     if (t->gaps && t->gaps < t->unit_steps)
-        bsw_note(
-            report,
-            "the step column has %zu gap%s inside episodes; missing rows are not discounted for",
-            t->gaps, bsw_plural(t->gaps));
+        bsw_note_row(report, t->after_first_gap,
+                     "warning: the step column has %zu gap%s inside episodes; missing rows are not "
+                     "discounted for",
+                     t->gaps, bsw_plural(t->gaps));
     if (steps->next_values && !(steps->flag_columns & (BSW_FLAG_TERMINATED | BSW_FLAG_TRUNCATED)) &&
         (steps->flag_columns & BSW_FLAG_DONE))
         bsw_note(report, "done counts as terminated, since no column marks truncation");
@@ -133,20 +162,18 @@ bool bsw_mark_endings(const bsw_steps *steps, bool autoreset, bsw_order *order,
     size_t count = steps->count, capacity = 0;
     order->terminated = calloc(count + 1, 1);
     order->truncated = calloc(count + 1, 1);
-    order->mask = calloc(count + 1, 1);
-    if (!order->terminated || !order->truncated || !order->mask ||
-        !start_sequence(order, &capacity, 0))
+    if (!order->terminated || !order->truncated || !start_sequence(order, &capacity, 0))
         return BSW_OUT_OF_MEMORY(report);
     tally t = {0};
-    for (size_t i = 0; i < count; i++)
-        if (mark(steps, autoreset, order, i, &t) && !start_sequence(order, &capacity, i))
+    for (size_t i = 0; i < count;) {
+        size_t end = bsw_skip_plain(order->mask, i, count);
+        if (end > i) count_plain(steps, order, i, end, &t);
+        if (end < count && mark(steps, autoreset, order, end, &t) &&
+            !start_sequence(order, &capacity, end))
             return BSW_OUT_OF_MEMORY(report);
-    for (size_t sequence = 0, i = 0; i < count; i++) {
-        sequence += i == (size_t)order->offsets[sequence + 1];
-        bool cut_off = bsw_is_cut_off(order, i, (size_t)order->offsets[sequence + 1]);
-        order->cut_off += cut_off;
-        order->episodes += cut_off || order->terminated[i];
+        i = end + 1;
     }
+    count_episodes(order);
     note_doubts(steps, autoreset, &t, report);
     return true;
 }

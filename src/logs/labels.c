@@ -58,6 +58,18 @@ bool bsw_label_code(bsw_labels *labels, bsw_span name, uint32_t *code) {
     return true;
 }
 
+bool bsw_label_integers(bsw_labels *labels, const int64_t *ids, size_t count, uint32_t *codes) {
+    for (size_t i = 0; i < count;) {
+        int64_t id = ids[i];
+        uint32_t code;
+        if (!bsw_label_code(labels, (bsw_span){(const char *)&ids[i], sizeof id}, &code))
+            return false;
+        for (; i < count && ids[i] == id; i++)
+            codes[i] = code;
+    }
+    return true;
+}
+
 bool bsw_find_label(const bsw_labels *labels, bsw_span name, uint32_t *code) {
     uint32_t slot = labels->count ? *find_slot(labels, name) : 0;
     *code = slot - 1;

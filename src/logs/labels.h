@@ -19,6 +19,7 @@ typedef struct bsw_labels {
 
 /* Start from a zeroed set. False means out of memory. */
 bool bsw_label_code(bsw_labels *labels, bsw_span name, uint32_t *code);
+bool bsw_label_integers(bsw_labels *labels, const int64_t *ids, size_t count, uint32_t *codes);
 void bsw_labels_free(bsw_labels *labels);
 
 /* False if the set lacks the label. */

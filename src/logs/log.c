@@ -3,7 +3,6 @@
 #include "cells.h"
 #include "list.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Lines are not stored, so an error reads the table again to find its row. */
@@ -22,7 +21,7 @@ void bsw_blame_step(const bsw_log *log, size_t index, bsw_role role, const char 
 }
 
 static bool open_table(bsw_log *log, const bsw_choices *choices, char decimal, bsw_report *report) {
-    if (!log->is_list) {
+    if (!log->steps.is_list) {
         if (!bsw_table_open(&log->table, &log->text, bsw_weigh_log_name, choices, report))
             return false;
         log->table.dialect.decimal = decimal;
@@ -32,7 +31,7 @@ static bool open_table(bsw_log *log, const bsw_choices *choices, char decimal, b
     bool ok = bsw_list_to_table(log->text.content, decimal, &table, report);
     bsw_text_free(&log->text);
     log->text = table;
-    log->is_list = true;
+    log->steps.is_list = true;
     if (!ok || !bsw_table_open(&log->table, &log->text, bsw_weigh_log_name, choices, report))
         return false;
     log->table.dialect.decimal = log->table.dialect.separator == ';' ? ',' : '.';
@@ -78,7 +77,7 @@ static bool choose_columns(bsw_log *log, const bsw_choices *choices, bsw_report 
         names[i] = bsw_cell(header, i);
     bool ok = bsw_find_columns(names, header->count, choices, &log->columns, report) &&
               drop_wrong_guesses(log, report);
-    if (ok && !log->is_list) bsw_note_columns(names, &log->columns, report);
+    if (ok && !log->steps.is_list) bsw_note_columns(names, &log->columns, report);
     free(names);
     const size_t *index = log->columns.index;
     log->table.labelled = ok && (index[BSW_ROLE_STATE] == 0 || index[BSW_ROLE_ACTION] == 0);
@@ -86,57 +85,36 @@ static bool choose_columns(bsw_log *log, const bsw_choices *choices, bsw_report 
     return ok && bsw_find_decimal(&log->table, numbers, sizeof numbers / sizeof *numbers, report);
 }
 
-/* Episodes of one step are real only if the log says so: by its flags or by a constant step. */
-static bool refuse_episode_rows(const bsw_steps *steps, bsw_report *report) {
-    if (steps->count < 2 || steps->episode.count < steps->count) return true;
-    bool all_end = true, one_step = true;
-    for (size_t i = 0; i < steps->count; i++) {
-        all_end &= (steps->flags[i] & (BSW_FLAGS_ENDING | BSW_FLAG_START)) != 0;
-        one_step &= steps->step && steps->step[i] == steps->step[0] && steps->step[i] <= 1;
-    }
-    bool counts_rows = steps->step != NULL;
-    for (size_t i = 1; counts_rows && i < steps->count; i++)
-        counts_rows = steps->step[i] == steps->step[i - 1] + 1;
-    if (one_step || (all_end && (!steps->step || counts_rows))) return true;
-    return BSW_FAIL(report, "this looks like a row per episode (no episode id comes twice), and "
-                            "returns need the reward of every step; if these are steps, name their "
-                            "column with --reward");
+/* Passes on what is said of the steps, with lines for rows. */
+typedef struct relay {
+    const bsw_log *log;
+    const bsw_report *report;
+} relay;
+
+static void relay_note(void *context, const char *text) {
+    bsw_note(((const relay *)context)->report, "%s", text);
 }
 
-static bool put_in_order(bsw_log *log, bool autoreset, bsw_report *report) {
-    bsw_report inner = {.note = report->note, .context = report->context};
-    if (bsw_order_steps(&log->steps, autoreset, &log->order, &inner)) return true;
+static void relay_note_row(void *context, size_t index, const char *text) {
+    const relay *r = context;
     bsw_record row = {0};
-    if (log->order.bad_row == SIZE_MAX || find_row(log, log->order.bad_row, &row, report))
+    if (find_row(r->log, index, &row, &(bsw_report){0}))
+        bsw_note(r->report, "%s (first at line %zu)", text, row.line);
+    bsw_row_free(&row);
+}
+
+static bool put_in_order(bsw_log *log, const bsw_choices *choices, bsw_report *report) {
+    const bsw_order *order = &log->order;
+    bsw_report inner = {
+        .note = relay_note, .note_row = relay_note_row, .context = &(relay){log, report}};
+    if (bsw_prepare_steps(&log->steps, choices, &log->order, &inner)) return true;
+    bsw_record row = {0};
+    if (order->bad_role != BSW_ROLE_COUNT)
+        bsw_blame_step(log, order->bad_row, order->bad_role, inner.error, report);
+    else if (order->bad_row == SIZE_MAX || find_row(log, order->bad_row, &row, report))
         bsw_set_error(report, row.line, "%s", inner.error);
     bsw_row_free(&row);
     return false;
-}
-
-static bool check_number(const bsw_log *log, bsw_role role, const double *column, size_t position,
-                         bsw_report *report) {
-    size_t row = log->order.rows[position];
-    if (!column || isfinite(column[row])) return true;
-    bsw_blame_step(log, row, role, "is not a finite number, and this step needs one", report);
-    return false;
-}
-
-/* Cells that no estimator reads may be empty, such as the reward on a row that is no step. */
-static bool check_numbers(const bsw_log *log, bsw_value_use use, bsw_report *report) {
-    const bsw_order *order = &log->order;
-    const bsw_steps *steps = &log->steps;
-    for (size_t sequence = 0, i = 0; i < order->count; i++) {
-        sequence += i == (size_t)order->offsets[sequence + 1];
-        if (!order->mask[i]) continue;
-        bool all = use == BSW_ALL_VALUES || use == BSW_VALUES_AFTER_STEPS;
-        bool looks_ahead = all ? !order->terminated[i]
-                               : bsw_is_cut_off(order, i, (size_t)order->offsets[sequence + 1]);
-        if (!check_number(log, BSW_ROLE_REWARD, steps->rewards, i, report) ||
-            (all && !check_number(log, BSW_ROLE_VALUE, steps->values, i, report)) ||
-            (looks_ahead && !check_number(log, BSW_ROLE_NEXT_VALUE, steps->next_values, i, report)))
-            return false;
-    }
-    return true;
 }
 
 bool bsw_log_read(bsw_log *log, const bsw_choices *choices, char decimal, bsw_report *report) {
@@ -144,18 +122,7 @@ bool bsw_log_read(bsw_log *log, const bsw_choices *choices, char decimal, bsw_re
     if (!open_table(log, choices, decimal, report) || !choose_columns(log, choices, report))
         return false;
     if (!bsw_load_steps(log, report) || !refuse_numbers_across(log, report)) return false;
-    if (!choices->names[BSW_ROLE_REWARD] && !refuse_episode_rows(steps, report)) return false;
-    if (choices->autoreset && !(steps->flag_columns & BSW_FLAGS_ENDING))
-        return BSW_FAIL(report,
-                        "--autoreset needs a column of end flags; name it with --terminated, "
-                        "--truncated or --done");
-    if (!put_in_order(log, choices->autoreset, report) ||
-        !check_numbers(log, choices->values, report))
-        return false;
-    if (!log->is_list && !steps->flag_columns && !steps->episode.codes && !steps->env.codes &&
-        log->order.episodes == 1)
-        bsw_note(report, "no column marks episodes, so the log is one episode; --done, --start or "
-                         "--episode names such a column");
+    if (!put_in_order(log, choices, report)) return false;
     if (choices->states && !bsw_order_visits(log, report)) return false;
     free(steps->step);
     free(steps->flags);

@@ -15,7 +15,6 @@ typedef struct bsw_log {
     bsw_text text;
     bsw_table table; /* points to `text`, so a log must not move */
     bsw_columns columns;
-    bool is_list; /* a bare list of rewards, rewritten as a table */
     bsw_labels episodes, envs, agents;
     bsw_steps steps; /* rewards and values in episode order; ids in row order; nothing else */
     bsw_order order;
@@ -23,7 +22,8 @@ typedef struct bsw_log {
     bsw_visits visits;
 } bsw_log;
 
-/* Reads the log whose `text` the caller has filled, all else being zero. `decimal` is 0 unless the
+/* Reads the log whose `text` the caller has filled, all else being zero but `steps.is_list`. A bare
+ * list is rewritten as a table. `decimal` is 0 unless the
  * user gave it. Every number that an estimator will use is then finite. Free after a failure too.
  */
 bool bsw_log_read(bsw_log *log, const bsw_choices *choices, char decimal, bsw_report *report);

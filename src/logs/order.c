@@ -12,6 +12,7 @@ typedef struct sorter {
     bool autoreset;
     bool moved;      /* by their step */
     size_t restarts; /* of the step column, with nothing else to mark them */
+    uint32_t first_restart;
 } sorter;
 
 /* A stable counting sort. */
@@ -34,10 +35,6 @@ static bool group_by_env(sorter *s) {
     return group_by(s, &s->steps->agent) && group_by(s, &s->steps->env);
 }
 
-static bool flags_part(const bsw_steps *steps, uint32_t before, uint32_t row) {
-    return (steps->flags[before] & BSW_FLAGS_ENDING) || (steps->flags[row] & BSW_FLAG_START);
-}
-
 /* An id that comes back before its episode has ended is either one of several episodes that run
  * side by side, or a number used again. Side by side, it happens all the time, or else flags show
  * that no ended episode's id is ever used again. A step column that starts again or jumps about can
@@ -55,7 +52,7 @@ static bool decide_on_ids(sorter *s) {
         if (i > 0 && bsw_same_env(steps, rows[i - 1], row)) {
             steps_tell |= steps->step && steps->step[row] <= steps->step[rows[i - 1]];
             bool back = seen && seen - 1 != rows[i - 1] && bsw_same_env(steps, seen - 1, row);
-            bool ended = back && flags_part(steps, seen - 1, row);
+            bool ended = back && bsw_flags_part(steps, seen - 1, row);
             comebacks += back && !ended;
             reused |= ended;
         }
@@ -90,7 +87,8 @@ static void merge_sort(uint32_t *rows, size_t count, const double *step, uint32_
 typedef struct course {
     size_t falls;    /* places where the step does not rise */
     size_t unmarked; /* those where only a return to the lowest step shows a new episode */
-    size_t stray;    /* the first one that starts no episode, or 0 */
+    size_t first_unmarked;
+    size_t stray; /* the first one that starts no episode, or 0 */
     size_t lowest_count;
 } course;
 
@@ -109,12 +107,12 @@ static course follow(const sorter *s, const uint32_t *rows, size_t count) {
         bool restarts = step[row] == lowest && step[row] < step[before];
         /* Whatever step a filler carries, the count may start again on the row after it. */
         bool marked =
-            flags_part(steps, before, row) || !bsw_same_id(&steps->episode, before, row) ||
+            bsw_flags_part(steps, before, row) || !bsw_same_id(&steps->episode, before, row) ||
             (step[row] == lowest && i > 1 && (steps->flags[rows[i - 2]] & BSW_FLAGS_ENDING));
         /* The same last step twice is a row that was logged twice. */
         bool doubled = step[row] == step[before] && step[row] != lowest &&
                        (steps->flags[row] & steps->flags[before] & BSW_FLAGS_ENDING);
-        c.unmarked += !marked && restarts;
+        if (!marked && restarts && c.unmarked++ == 0) c.first_unmarked = i;
         if ((doubled || (!marked && !restarts)) && !c.stray) c.stray = i;
     }
     return c;
@@ -141,13 +139,18 @@ static bool refuse_repeat(sorter *s, uint32_t row) {
                            : "log");
 }
 
+static void count_restarts(sorter *s, const uint32_t *rows, const course *c) {
+    if (s->restarts == 0) s->first_restart = rows[c->first_unmarked];
+    s->restarts += c->unmarked;
+}
+
 /* Steps that do not rise either start again with each episode, or are out of order. */
 static bool settle_steps(sorter *s, uint32_t *rows, size_t count) {
     const double *step = s->steps->step;
     course c = follow(s, rows, count);
     if (c.falls == 0) return true;
     if (!c.stray && c.lowest_count > 1) {
-        s->restarts += c.unmarked;
+        count_restarts(s, rows, &c);
         return true;
     }
     uint32_t *sorted = malloc(count * sizeof *sorted);
@@ -166,7 +169,7 @@ static bool settle_steps(sorter *s, uint32_t *rows, size_t count) {
     if (repeat && c.stray) {
         ok = refuse_repeat(s, sorted[repeat]);
     } else if (repeat || began_midway) {
-        s->restarts += c.unmarked;
+        count_restarts(s, rows, &c);
     } else {
         memcpy(rows, sorted, count * sizeof *rows);
         s->moved = true;
@@ -189,9 +192,10 @@ static bool sort_by_step(sorter *s) {
         bsw_note(s->report,
                  "rows are out of order: they were taken by step, and keep their places");
     if (s->restarts)
-        bsw_note(s->report,
-                 "the step starts again without an end flag %zu time%s; each starts a new episode",
-                 s->restarts, bsw_plural(s->restarts));
+        bsw_note_row(
+            s->report, s->first_restart,
+            "the step starts again without an end flag %zu time%s; each starts a new episode",
+            s->restarts, bsw_plural(s->restarts));
     return true;
 }
 
@@ -204,8 +208,8 @@ static bool check_one_episode_at_a_time(sorter *s) {
     for (size_t i = 0; i < steps->count; i++) {
         uint32_t row = rows[i], seen = latest[ids[row]];
         if (seen && seen - 1 != rows[i - 1] && bsw_same_env(steps, seen - 1, row) &&
-            !flags_part(steps, seen - 1, row) && !flags_part(steps, rows[i - 1], row) &&
-            !(i > 1 && flags_part(steps, rows[i - 2], row))) {
+            !bsw_flags_part(steps, seen - 1, row) && !bsw_flags_part(steps, rows[i - 1], row) &&
+            !(i > 1 && bsw_flags_part(steps, rows[i - 2], row))) {
             s->order->bad_row = row;
             return BSW_FAIL(s->report,
                             "episodes are interleaved here, so --autoreset cannot tell "
@@ -225,8 +229,8 @@ static bool sort(sorter *s) {
     return !(has_ids && s->autoreset) || check_one_episode_at_a_time(s);
 }
 
-bool bsw_order_steps(const bsw_steps *steps, bool autoreset, bsw_order *order, bsw_report *report) {
-    *order = (bsw_order){.count = steps->count, .bad_row = SIZE_MAX};
+static bool sort_rows(const bsw_steps *steps, bool autoreset, bsw_order *order,
+                      bsw_report *report) {
     sorter s = {.steps = steps, .order = order, .report = report, .autoreset = autoreset};
     order->rows = calloc(steps->count + 1, sizeof *order->rows);
     s.scratch = calloc(steps->count + 1, sizeof *s.scratch);
@@ -235,20 +239,42 @@ bool bsw_order_steps(const bsw_steps *steps, bool autoreset, bsw_order *order, b
         order->rows[i] = (uint32_t)i;
     ok = ok && sort(&s);
     free(s.scratch);
-    return ok && bsw_mark_endings(steps, autoreset, order, report);
+    if (!ok) return false;
+    for (size_t i = 0; i < steps->count; i++)
+        if (order->rows[i] != i) return true;
+    free(order->rows);
+    order->rows = NULL;
+    return true;
+}
+
+bool bsw_order_steps(const bsw_steps *steps, bool autoreset, bsw_order *order, bsw_report *report) {
+    order->mask = malloc(steps->count + 1);
+    if (!order->mask) return BSW_OUT_OF_MEMORY(report);
+    bsw_find_plain_rows(steps, order->mask);
+    if (!bsw_is_in_order(steps, autoreset, order->mask) &&
+        !sort_rows(steps, autoreset, order, report))
+        return false;
+    if (order->rows) memset(order->mask, false, steps->count);
+    return bsw_mark_endings(steps, autoreset, order, report);
+}
+
+void bsw_gather(const bsw_order *order, const double *from, double *to) {
+    for (size_t i = 0; i < order->count; i++)
+        to[i] = from[order->rows[i]];
+}
+
+void bsw_scatter(const bsw_order *order, const double *from, double *to) {
+    for (size_t i = 0; i < order->count; i++)
+        to[order->rows[i]] = from[i];
 }
 
 static bool permute(const bsw_order *order, double **column, bool gather) {
-    size_t same = 0;
-    while (same < order->count && order->rows[same] == same)
-        same++;
-    if (!*column || same == order->count) return true;
-    double *from = *column, *to = malloc(order->count * sizeof *to);
-    if (!to) return false;
-    for (size_t i = 0; i < order->count; i++)
-        to[gather ? i : order->rows[i]] = from[gather ? order->rows[i] : i];
-    free(from);
-    *column = to;
+    if (!*column || !order->rows) return true;
+    double *moved = malloc(order->count * sizeof *moved);
+    if (!moved) return false;
+    (gather ? bsw_gather : bsw_scatter)(order, *column, moved);
+    free(*column);
+    *column = moved;
     return true;
 }
 

@@ -37,6 +37,18 @@ void bsw_note(const bsw_report *report, const char *format, ...) {
     report->note(report->context, text);
 }
 
+void bsw_note_row(const bsw_report *report, size_t row, const char *format, ...) {
+    char text[BSW_REPORT_SIZE] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    append(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (report->note_row)
+        report->note_row(report->context, row, text);
+    else
+        bsw_note(report, "%s", text);
+}
+
 void bsw_note_source(const bsw_report *report, const char *format, ...) {
     char text[BSW_REPORT_SIZE] = "";
     if (report->source) bsw_append(text, sizeof text, "%s: ", report->source);

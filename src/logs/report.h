@@ -16,6 +16,8 @@ enum { BSW_REPORT_SIZE = 2048 };
 typedef struct bsw_report {
     const char *source;                            /* starts every error; may be NULL */
     void (*note)(void *context, const char *text); /* what a user should know; may be NULL */
+    /* The same, of what first shows in a row of the data. Without it, `note` is told. */
+    void (*note_row)(void *context, size_t row, const char *text);
     /* Told now and then how much of a model is read, from 0 to 1. False stops. May be NULL. */
     bool (*progress)(void *context, double done);
     void *context;
@@ -25,6 +27,7 @@ typedef struct bsw_report {
 /* A line of 0 leaves the line out. */
 void bsw_set_error(bsw_report *report, size_t line, const char *format, ...) BSW_FORMAT(3);
 void bsw_note(const bsw_report *report, const char *format, ...) BSW_FORMAT(2);
+void bsw_note_row(const bsw_report *report, size_t row, const char *format, ...) BSW_FORMAT(3);
 
 /* A note that starts with the source, for commands that read several files. */
 void bsw_note_source(const bsw_report *report, const char *format, ...) BSW_FORMAT(2);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 static bool reorder(const bsw_order *order, uint32_t **column) {
-    if (!*column) return true;
+    if (!*column || !order->rows) return true;
     uint32_t *sorted = calloc(order->count + 1, sizeof *sorted);
     if (!sorted) return false;
     for (size_t i = 0; i < order->count; i++)
@@ -22,8 +22,8 @@ static bool check_label(const bsw_log *log, bsw_role role, const uint32_t *colum
                         bsw_report *report) {
     const bsw_labels *labels = role == BSW_ROLE_ACTION ? &log->actions : &log->states;
     if (!column || !is_empty(labels, column[position])) return true;
-    bsw_blame_step(log, log->order.rows[position], role, "is empty, and this step needs a label",
-                   report);
+    bsw_blame_step(log, bsw_row_at(&log->order, position), role,
+                   "is empty, and this step needs a label", report);
     return false;
 }
 

@@ -12,7 +12,7 @@ static void check_order(const bsw_log *log) {
     uint8_t *seen = calloc(order->count + 1, 1);
     require(seen != NULL);
     for (size_t i = 0; i < order->count; i++) {
-        require(order->rows[i] < order->count && !seen[order->rows[i]]++);
+        require(bsw_row_at(order, i) < order->count && !seen[bsw_row_at(order, i)]++);
         require(!order->mask[i] || isfinite(log->steps.rewards[i]));
         require(!(order->terminated[i] && order->truncated[i]));
     }

@@ -1,0 +1,78 @@
+"""Returns for whole tables and datasets."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from .._extras import needs_extra
+from .request import Request, has_fillers, named_columns
+
+
+def annotate(
+    source: Any,
+    *,
+    gamma: float,
+    n: int | None = None,
+    lam: float | None = None,
+    advantages: bool = False,
+    output: str | os.PathLike[str] | None = None,
+    autoreset: str | None = None,
+    into: str | Sequence[str] | None = None,
+    quiet: bool = False,
+    **columns: str | Sequence[str] | None,
+) -> Any:
+    """Add each step's discounted return to a table or dataset, as the command does to a log.
+
+    A row is a step, or else an episode or a fragment of one, with lists of steps. Columns are
+    recognised by their usual names, and rows may come in any order that those columns explain.
+
+    Args:
+        source: a pandas, Polars or pyarrow table, anything with the Arrow stream interface, the
+            path of a file or folder, or a Ray dataset. It is never changed.
+        gamma: the discount, in [0, 1].
+        n: gives n-step returns.
+        lam: gives lambda-returns, or is GAE's lambda.
+        advantages: adds ``advantage`` (GAE) before ``return``. Needs ``lam`` and a value column.
+        output: a path to write the result to.
+        autoreset: ``"next-step"`` if the row after each episode's end is a filler, which gets 0.
+        into: another name for the new column, or two with ``advantages``.
+        quiet: leaves out the notes on standard error, such as the choice of columns. Warnings stay.
+        **columns: ``reward``, ``terminated``, ``truncated``, ``done``, ``start``, ``episode``,
+            ``env``, ``step``, ``value`` and ``next_value`` name a column outright, or are
+            ``"none"``. ``env`` may be a pair of names.
+
+    Returns:
+        The same kind of table with the new float64 columns, rows in their order. A path or another
+        library's Arrow stream gives a ``pyarrow.Table``. With ``output``, None.
+    """
+    request = Request(
+        gamma=gamma,
+        n=n,
+        lam=lam,
+        advantages=bool(advantages),
+        autoreset=has_fillers(autoreset),
+        columns=named_columns(columns),
+        into=None if into is None else tuple(into) if isinstance(into, tuple | list) else (into,),  # type: ignore[arg-type]
+        quiet=quiet,
+    )
+    if not isinstance(output, str | os.PathLike | None):
+        raise TypeError(f"output is {output!r}, expected a path")
+    with needs_extra("datasets", "pyarrow", user="annotate"):
+        from . import frames
+    if isinstance(source, str | os.PathLike):
+        from . import files
+
+        return files.annotate_path(source, request, output)
+    if any(kind.__module__.startswith("ray.data") for kind in type(source).__mro__):
+        if output is not None:
+            raise ValueError("a Ray dataset takes no output; call write_parquet on the result")
+        from . import ray_data
+
+        return ray_data.annotate_dataset(source, request)
+    result = frames.annotate_frame(source, request)
+    if output is None:
+        return result
+    from . import files
+
+    files.write_table(frames.to_arrow(result), output)
+    return None

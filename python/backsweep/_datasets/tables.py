@@ -1,0 +1,201 @@
+"""Arrow tables with a row per step, or with a row per episode or fragment and lists of steps."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from . import columns
+from .compute import compute
+from .messages import DescribeRow, row_number
+from .request import FLAG_ROLES, ID_ROLES, Request
+
+# Names that the C library takes for an episode id, for tables whose rows stand for one.
+_ID_NAMES = ("episode", "episode_index", "episode_number")
+
+
+def annotate_arrow(table: pa.Table, request: Request) -> pa.Table:
+    for name, column in new_columns(table, request).items():
+        table = table.append_column(name, column)
+    return table
+
+
+def new_columns(table: pa.Table, request: Request) -> dict[str, pa.Array]:
+    """Numbers for a table of steps, and lists of them for a table of lists."""
+    roles = _roles(table.schema, request)
+    rewards = table.column(roles["reward"].name)
+    if not holds_lists(rewards.type):
+        return {name: pa.array(each) for name, each in compute(table, request).items()}
+    columns.refuse_taken(table.column_names, request)
+    steps = flatten(table.select(needed(table.schema, request)), request)
+    offsets = np.append(0, _lengths(rewards).cumsum())
+
+    def describe_row(step: int) -> str:
+        row = int(np.searchsorted(offsets, step, side="right")) - 1
+        return f"row {row}, item {step - offsets[row]}"
+
+    results = compute(steps, request, describe_row=describe_row)
+    is_large = pa.types.is_large_list(rewards.type) or offsets[-1] >= 2**31
+    lists = pa.LargeListArray if is_large else pa.ListArray
+    return {name: lists.from_arrays(offsets, each) for name, each in results.items()}
+
+
+def needed(schema: pa.Schema, request: Request) -> list[str]:
+    """The columns from which new_columns gives what it gives from all."""
+    return list(dict.fromkeys(column.name for column in _roles(schema, request).values()))
+
+
+def holds_lists(kind: pa.DataType) -> bool:
+    """A fixed size of 1 is how robot datasets store a number."""
+    if pa.types.is_fixed_size_list(kind):
+        return bool(kind.list_size != 1)
+    tests = (
+        pa.types.is_list,
+        pa.types.is_large_list,
+        pa.types.is_list_view,
+        pa.types.is_large_list_view,
+    )
+    return any(test(kind) for test in tests)
+
+
+def flatten(table: pa.Table, request: Request, describe_row: DescribeRow = row_number) -> pa.Table:
+    """A row per step. A table that has one already comes back as it is.
+
+    Lists that go with the rewards give an item to each step, and so do lists that are one longer,
+    such as observations, without their last. Anything else is repeated. Columns are added for what
+    would be lost: the episode if only the rows show it, and next values if values are one longer.
+    """
+    roles = _roles(table.schema, request)
+    rewards = table.column(roles["reward"].name)
+    if not holds_lists(rewards.type):
+        return table
+    if rewards.null_count:
+        row = pc.index(rewards.is_null(), True).as_py()
+        raise ValueError(
+            f"{describe_row(row)}: column {roles['reward'].name!r}: null is not a list of rewards"
+        )
+    layout = _Layout(_lengths(rewards), describe_row)
+    meanings = {column.name: (role, column.negated) for role, column in roles.items()}
+    names = table.column_names
+    flat = [
+        layout.spread(column, name, *meanings.get(name, (None, False)))
+        for name, column in zip(names, table.columns, strict=True)
+    ]
+    steps = pa.Table.from_arrays(flat, names)
+    value = roles.get("value") or roles.get("spare_value")
+    if value and "next_value" not in (*roles, *names, *request.columns):
+        values = table.column(value.name)
+        if layout.has_one_more(values):
+            steps = steps.append_column("next_value", layout.items(values, skip=1))
+    # Lists of one item beside end flags may be steps that were stored with the shape [1].
+    flags_decide = bool(roles.keys() & set(FLAG_ROLES)) and bool((layout.lengths == 1).all())
+    if "episode" not in roles and "episode" not in request.columns and not flags_decide:
+        steps = steps.append_column(_free_id_name(names), pa.array(layout.rows))
+    return steps
+
+
+def _free_id_name(names: Sequence[str]) -> str:
+    return next(name for name in _ID_NAMES if name not in names)
+
+
+def _roles(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
+    """As columns.recognise, but a table of lists may have an episode's length or total, and its
+    values matter even to plain returns, since one more than the rewards finishes a cut."""
+
+    def by_role(names: list[str], request: Request) -> dict[str, columns.Column]:
+        found = columns.recognise(names, request, warn=False)
+        return {role: c for role, c in found.items() if c.name in schema.names}
+
+    names = list(schema.names)
+    try:
+        roles = by_role(names, request)
+    except ValueError as error:
+        names.append(_free_id_name(names))
+        try:
+            roles = by_role(names, request)
+        except ValueError:
+            raise error from None
+        if not holds_lists(schema.field(roles["reward"].name).type):
+            raise
+    if holds_lists(schema.field(roles["reward"].name).type) and "value" not in roles:
+        with suppress(ValueError):  # values that are ambiguous, and not needed
+            value = by_role(names, replace(request, n=1, lam=None, advantages=False, into=None))
+            if "value" in value and holds_lists(schema.field(value["value"].name).type):
+                roles["spare_value"] = value["value"]
+    return roles
+
+
+def _lengths(lists: pa.ChunkedArray) -> NDArray[np.int64]:
+    return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy(), np.int64)
+
+
+class _Layout:
+    """Where each step lies among the rows."""
+
+    def __init__(self, lengths: NDArray[np.int64], describe_row: DescribeRow) -> None:
+        self.lengths, self._describe_row = lengths, describe_row
+        self.rows = np.repeat(np.arange(len(lengths)), lengths)
+
+    def _counting_from(self, firsts: NDArray[np.int64]) -> NDArray[np.int64]:
+        """For each step, its row's entry in `firsts` plus its place in the row."""
+        shifts = firsts - (self.lengths.cumsum() - self.lengths)
+        return np.repeat(shifts, self.lengths) + np.arange(len(self.rows))
+
+    def _misfits(self, lists: pa.ChunkedArray, extras: tuple[int, ...]) -> NDArray[np.bool_]:
+        return ~np.isin(_lengths(lists) - self.lengths, extras) & (self.lengths > 0)
+
+    def has_one_more(self, column: pa.ChunkedArray) -> bool:
+        return holds_lists(column.type) and not self._misfits(column, (1,)).any()
+
+    def items(self, lists: pa.ChunkedArray, skip: int = 0) -> pa.ChunkedArray:
+        items, lengths = pc.list_flatten(lists), _lengths(lists)
+        if np.array_equal(lengths, self.lengths):
+            return items
+        return _take(items, self._counting_from(lengths.cumsum() - lengths + skip))
+
+    def spread(
+        self, column: pa.ChunkedArray, name: str, role: str | None, negated: bool
+    ) -> pa.ChunkedArray:
+        if not holds_lists(column.type):
+            return self._spread_single(column, role, negated)
+        if role == "value" and self.has_one_more(column):
+            return self.items(column)
+        is_read = role not in (None, "spare_value")
+        misfits = self._misfits(column, (0,) if is_read else (0, 1))
+        if not misfits.any():
+            return self.items(column)
+        if not is_read:
+            return _take(column, self.rows)
+        row = int(misfits.argmax())
+        raise ValueError(
+            f"{self._describe_row(row)}: column {name!r} has {_lengths(column)[row]} items, "
+            f"expected one for each of the {self.lengths[row]} rewards"
+        )
+
+    def _spread_single(
+        self, column: pa.ChunkedArray, role: str | None, negated: bool
+    ) -> pa.ChunkedArray:
+        """One cell speaks for its whole row: of where it starts, or of how it ends."""
+        repeated = _take(column, self.rows)
+        if role in (None, "value", *ID_ROLES):
+            return repeated
+        places = self._counting_from(np.zeros_like(self.lengths))
+        if role == "step":
+            is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+            return pc.add(repeated, places) if is_number else repeated
+        speaks = places == (0 if role == "start" else self.lengths[self.rows] - 1)
+        otherwise = pa.scalar(None, repeated.type)
+        if role in FLAG_ROLES and not pa.types.is_null(repeated.type):
+            otherwise = pa.scalar(negated).cast(repeated.type)
+        return pc.if_else(speaks, repeated, otherwise)
+
+
+def _take(column: pa.ChunkedArray, indices: NDArray[np.int64]) -> pa.ChunkedArray:
+    # Arrow cannot take from string views.
+    return (column.cast(pa.large_string()) if column.type == pa.string_view() else column).take(
+        indices
+    )
