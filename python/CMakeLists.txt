@@ -16,7 +16,7 @@ Python_add_library(_core MODULE
   extension/borrow.c extension/call.c extension/estimators.c extension/label_list.c
   extension/model_call.c extension/model_reading.c extension/models.c extension/module.c
   extension/outputs.c extension/plan.c extension/planning.c extension/run.c extension/sampling.c
-  extension/datasets.c extension/torch.c extension/xla.c)
+  extension/datasets.c extension/text_cells.c extension/text_log.c extension/torch.c extension/xla.c)
 target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_dir})
 target_link_libraries(_core PRIVATE backsweep_settings backsweep_logs backsweep::backsweep_static)

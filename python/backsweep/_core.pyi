@@ -45,6 +45,18 @@ def estimate_steps(
     options: _Options, order: object, numbers: tuple[object, ...], /, *outputs: tuple[str, object]
 ) -> tuple[None, str, _Notes]: ...
 
+# Delimited text. extension/text_log.h says what each gives.
+def open_log(
+    path: bytes, names: dict[str, str], use: int, autoreset: bool, decimal: int, is_whole: bool, /
+) -> tuple[object, int, tuple[str, ...], dict[str, int], str]: ...
+def log_kinds(log: object, /) -> str: ...
+def log_cells(
+    log: object, kinds: str, place: int, most: int, /
+) -> tuple[int, bytearray, bytearray, bytearray]: ...
+def write_log(
+    log: object, path: bytes, names: tuple[str, ...], take: Callable[[], bytes], /
+) -> None: ...
+
 # Models. Arrays are named after the members of the C structs.
 _Arrays: TypeAlias = Mapping[str, object]
 _Labels: TypeAlias = tuple[str, ...] | None

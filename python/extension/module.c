@@ -5,6 +5,7 @@
 #include "planning.h"
 #include "run.h"
 #include "sampling.h"
+#include "text_log.h"
 #include "torch.h"
 #include "xla.h"
 
@@ -107,6 +108,10 @@ static PyMethodDef methods[] = {
     {"number_ids", bsw_python_number_ids, METH_O, NULL},
     {"order_steps", bsw_python_order_steps, METH_VARARGS, NULL},
     {"estimate_steps", bsw_python_estimate_steps, METH_VARARGS, NULL},
+    {"open_log", bsw_python_open_log, METH_VARARGS, NULL},
+    {"log_kinds", bsw_python_log_kinds, METH_O, NULL},
+    {"log_cells", bsw_python_log_cells, METH_VARARGS, NULL},
+    {"write_log", bsw_python_write_log, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -1,0 +1,69 @@
+"""One file of a dataset."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .tables import holds_lists
+
+# Gives the new columns of the next so many steps, as the fields of an array.
+Take = Callable[[int], np.ndarray[Any, Any]]
+
+
+class Part(ABC):
+    """It holds no open file between calls, since a dataset may have a hundred thousand."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @abstractmethod
+    def schema(self) -> pa.Schema:
+        """Of the rows as they are stored: each is a step, or has lists of steps."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[pa.Table]:
+        """Those rows, some megabytes at a time."""
+
+    @abstractmethod
+    def select(self, names: Collection[str]) -> Iterator[pa.Table]:
+        """The same rows for computing: those of these columns that the file has."""
+
+    @abstractmethod
+    def rewrite(self, target: Path, reward: str, take: Take) -> None:
+        """Writes the file in its own format and layout, with the new columns."""
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many such rows there are."""
+
+    def selected_schema(self, names: Collection[str]) -> pa.Schema:
+        return pa.schema(field for field in self.schema() if field.name in names)
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, row {row}"
+
+    def names(self) -> Sequence[str]:
+        """The columns that may have a role."""
+        return list(self.schema().names)
+
+
+def steps_by_row(rewards: pa.ChunkedArray) -> np.ndarray[Any, Any]:
+    return np.asarray(pc.list_value_length(rewards).fill_null(0), np.int64)
+
+
+def extend(table: pa.Table, reward: str, take: Take) -> pa.Table:
+    """With the new columns, which are lists where the rewards are."""
+    rewards = table[reward]
+    offsets = np.append(0, steps_by_row(rewards).cumsum()) if holds_lists(rewards.type) else None
+    new = take(len(table) if offsets is None else int(offsets[-1]))
+    for name in new.dtype.names or ():
+        column = pa.array(np.ascontiguousarray(new[name]))
+        if offsets is not None:
+            column = pa.ListArray.from_arrays(offsets, column)
+        table = table.append_column(name, column)
+    return table

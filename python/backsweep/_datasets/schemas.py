@@ -1,0 +1,102 @@
+"""One schema for tables whose columns differ from file to file, or from line to line."""
+
+import base64
+import json
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+_LONGEST_BATCH = 1 << 18
+# Measured on 2 GB of Parquet: larger batches were no faster, and a few are alive at once.
+BATCH_BYTES = 16 << 20
+
+
+def rows_per_batch(row_bytes: float) -> int:
+    return max(1, min(_LONGEST_BATCH, int(BATCH_BYTES / max(1, row_bytes))))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def join_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
+    """Every column, in a type that holds them all. The first schema gives the metadata."""
+    joined = None
+    for schema in schemas:
+        if joined is None:
+            joined = schema
+        elif not joined.equals(schema):
+            joined = pa.schema(_join_fields(joined, schema), joined.metadata)
+    return pa.schema([]) if joined is None else joined
+
+
+def _join_fields(first: Iterable[pa.Field], second: Iterable[pa.Field]) -> list[pa.Field]:
+    fields = {field.name: field.with_nullable(True) for field in first}
+    for field in second:
+        known = fields.get(field.name, field.with_nullable(True))
+        fields[field.name] = known.with_type(_join_types(known.type, field.type))
+    return list(fields.values())
+
+
+def _join_types(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    kinds = {first, second} - {pa.null()}
+    if len(kinds) < 2:
+        return kinds.pop() if kinds else first
+    if any(map(pa.types.is_dictionary, kinds)):
+        return _join_types(*(k.value_type if pa.types.is_dictionary(k) else k for k in kinds))
+    if all(map(is_list, kinds)):
+        return pa.list_(_join_types(first.value_type, second.value_type))
+    if all(map(pa.types.is_struct, kinds)):
+        return pa.struct(_join_fields(first, second))
+    if pa.uint64() in kinds and all(map(pa.types.is_integer, kinds)):
+        return pa.uint64()
+    if pa.bool_() in kinds:
+        (other,) = kinds - {pa.bool_()}
+        if pa.types.is_integer(other) or pa.types.is_floating(other):
+            return other
+    try:
+        both = [pa.schema([("", kind)]) for kind in kinds]
+        return pa.unify_schemas(both, promote_options="permissive").field(0).type
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return pa.string()
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The schema's columns, null where the table lacks them. No number is rounded."""
+    if table.schema.equals(schema):
+        return table.replace_schema_metadata(schema.metadata)
+    names = set(table.column_names)
+    columns = [
+        _cast(table[field.name], field)
+        if field.name in names
+        else pa.nulls(table.num_rows, field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)
+
+
+def _cast(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    if field.type == pa.string() and pa.types.is_nested(column.type):
+        return pa.chunked_array([as_text(column.to_pylist())])
+    try:
+        return column.cast(field.type)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        raise ValueError(
+            f"the column {field.name!r} is {column.type} here but needs to be {field.type} for "
+            f"other rows: {error}"
+        ) from error
+
+
+def as_text(values: Iterable[object]) -> pa.Array:
+    """Text as it is, and anything else as JSON."""
+    texts = [
+        value if value is None or isinstance(value, str) else to_json(value) for value in values
+    ]
+    return pa.array(texts, pa.string())
+
+
+def _spell(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+to_json = json.JSONEncoder(ensure_ascii=False, default=_spell).encode
