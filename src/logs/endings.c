@@ -11,8 +11,10 @@ typedef struct tally {
     bool rewarded_opening; /* an environment's very first row, which is never a filler */
     size_t ends_inside_id;
     size_t fillers, lost_rewards; /* lost: on rows that are no step */
-    size_t unit_steps, gaps;
-    uint32_t after_first_gap; /* a row */
+    size_t repeats;               /* of an ended episode's id, with its steps */
+    double stride;                /* the least from a step to the next in its episode, or 0 */
+    size_t strides, gaps;         /* of that size, and larger */
+    uint32_t first_stride, first_gap, first_repeat; /* the rows after them */
 } tally;
 
 static bool has_ended(const bsw_order *order, size_t position) {
@@ -45,6 +47,19 @@ static bool start_sequence(bsw_order *order, size_t *capacity, size_t position) 
     return true;
 }
 
+static void count_strides(tally *t, double stride, size_t count, uint32_t row) {
+    if (count == 0) return;
+    if (t->stride == 0) t->first_stride = row;
+    if (t->stride == 0 || stride < t->stride) {
+        t->gaps += t->strides;
+        t->first_gap = t->first_stride;
+        t->stride = stride;
+        t->strides = 0;
+    }
+    if (stride > t->stride && t->gaps == 0) t->first_gap = row;
+    *(stride > t->stride ? &t->gaps : &t->strides) += count;
+}
+
 /* Decides whether the row at position i is a step, and how it, or the step before it, ends.
  * Returns whether that earlier step is left unfinished. */
 static bool mark(const bsw_steps *steps, bool autoreset, bsw_order *order, size_t i, tally *t) {
@@ -71,8 +86,9 @@ static bool mark(const bsw_steps *steps, bool autoreset, bsw_order *order, size_
     *(after_end ? &t->idle_after_end : &t->idle_others) += idle;
     t->rewarded_opening |= !idle && (i == 0 || !same_env);
     t->ends_inside_id += after_end && continues && steps->episode.codes;
-    t->unit_steps += open && continues && stride == 1;
-    if (open && continues && stride != 1 && t->gaps++ == 0) t->after_first_gap = row;
+    if (after_end && same_id && stride <= 0 && steps->episode.count > 1 && t->repeats++ == 0)
+        t->first_repeat = row;
+    count_strides(t, stride, open && continues, row);
     /* Where start flags are all there is, each is the `done` of the step before. */
     if (open && same_env && (flags & BSW_FLAG_START) &&
         !(steps->flag_columns & (BSW_FLAG_TERMINATED | BSW_FLAG_DONE | BSW_FLAG_LAST))) {
@@ -86,7 +102,8 @@ static bool mark(const bsw_steps *steps, bool autoreset, bsw_order *order, size_
 static void count_plain(const bsw_steps *steps, const bsw_order *order, size_t start, size_t end,
                         tally *t) {
     t->others += end - start;
-    t->unit_steps += end - start - !order->mask[start - 1];
+    size_t first = start + !order->mask[start - 1];
+    count_strides(t, 1, end - first, (uint32_t)first);
     /* This is of use only while every row after an end is idle. */
     if (t->idle_after_end < t->after_end) return;
     for (size_t i = start; i < end; i++)
@@ -147,8 +164,15 @@ static void note_doubts(const bsw_steps *steps, bool autoreset, const tally *t,
             "an episode id goes on after an end flag %zu time%s, and the flag ends the episode; "
             "if that column marks first steps, name it with --start",
             t->ends_inside_id, bsw_plural(t->ends_inside_id));
-    if (t->gaps && t->gaps < t->unit_steps)
-        bsw_note_row(report, t->after_first_gap,
+    if (t->repeats)
+        bsw_note_row(report, t->first_repeat,
+                     "steps come twice under one episode id, after an end flag, %zu time%s; each "
+                     "repeat counts as another episode",
+                     t->repeats, bsw_plural(t->repeats));
+    /* Times, and counts shared with other episodes, are uneven with no row missing. */
+    if (t->gaps && t->gaps <= t->strides && t->stride < 0x1p53 &&
+        t->stride == (double)(int64_t)t->stride)
+        bsw_note_row(report, t->first_gap,
                      "warning: the step column has %zu gap%s inside episodes; missing rows are not "
                      "discounted for",
                      t->gaps, bsw_plural(t->gaps));

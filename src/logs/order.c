@@ -199,34 +199,13 @@ static bool sort_by_step(sorter *s) {
     return true;
 }
 
-/* A filler is known by the row before it in its environment, whatever its id. */
-static bool check_one_episode_at_a_time(sorter *s) {
-    const bsw_steps *steps = s->steps;
-    const uint32_t *rows = s->order->rows, *ids = steps->episode.codes;
-    uint32_t *latest = s->scratch; /* by id, a row plus 1 */
-    memset(latest, 0, steps->episode.count * sizeof *latest);
-    for (size_t i = 0; i < steps->count; i++) {
-        uint32_t row = rows[i], seen = latest[ids[row]];
-        if (seen && seen - 1 != rows[i - 1] && bsw_same_env(steps, seen - 1, row) &&
-            !bsw_flags_part(steps, seen - 1, row) && !bsw_flags_part(steps, rows[i - 1], row) &&
-            !(i > 1 && bsw_flags_part(steps, rows[i - 2], row))) {
-            s->order->bad_row = row;
-            return BSW_FAIL(s->report,
-                            "episodes are interleaved here, so --autoreset cannot tell "
-                            "which row follows an end; name the environments with --env");
-        }
-        latest[ids[row]] = row + 1;
-    }
-    return true;
-}
-
 static bool sort(sorter *s) {
     const bsw_steps *steps = s->steps;
     bool has_ids = steps->episode.codes != NULL;
     if (!group_by_env(s) || (has_ids && !s->autoreset && !decide_on_ids(s))) return false;
     if (s->by_id && !(group_by(s, &steps->episode) && group_by_env(s))) return false;
     if (steps->step && !sort_by_step(s)) return false;
-    return !(has_ids && s->autoreset) || check_one_episode_at_a_time(s);
+    return !s->autoreset || bsw_check_fillers(steps, s->order, s->scratch, s->report);
 }
 
 static bool sort_rows(const bsw_steps *steps, bool autoreset, bsw_order *order,

@@ -77,6 +77,10 @@ void bsw_find_plain_rows(const bsw_steps *steps, uint8_t *restrict plain);
 /* If true, sorting would move no row, and find nothing to note or refuse. */
 bool bsw_is_in_order(const bsw_steps *steps, bool autoreset, const uint8_t *plain);
 
+/* For autoreset, on the sorted rows. `scratch` is as long as they are. */
+bool bsw_check_fillers(const bsw_steps *steps, bsw_order *order, uint32_t *scratch,
+                       bsw_report *report);
+
 /* From the sorted rows to everything else. The mask comes in true where a row is known to be plain.
  */
 bool bsw_mark_endings(const bsw_steps *steps, bool autoreset, bsw_order *order, bsw_report *report);

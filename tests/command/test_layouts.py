@@ -161,3 +161,18 @@ def test_numbered_columns_can_be_named():
 )
 def test_a_row_per_episode_is_refused(log):
     assert "row per episode" in refusal(lines(log))
+
+
+def test_autoreset_refuses_shuffled_rows_that_look_like_restarts():
+    log = lines("episode,step,reward,done 0,0,1,0 0,1,1,1 0,2,0,0 1,1,1,1 1,0,1,0 1,2,0,0")
+    assert "line 7: an episode starts at step 2" in refusal(log, "--autoreset", "next-step")
+
+
+def test_autoreset_allows_an_overall_step_that_starts_again():
+    run_of_two = "0,2,1 1,0,0 2,2,0 3,2,1 4,0,0"
+    log = lines(f"step,reward,done {run_of_two} {run_of_two}")
+    assert column(returns(log, "--autoreset", "next-step")) == [2, 0, 3, 2, 0] * 2
+
+
+def test_a_gap_is_named_by_its_line():
+    assert "(first at line 6)" in returns(lines("step,reward 0,1 #note 1,1 2,1 4,1")).notes
