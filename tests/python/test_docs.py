@@ -13,7 +13,7 @@ import backsweep
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OPTIONAL = ("gymnasium", "jax", "stable_baselines3")
+OPTIONAL = ("gymnasium", "jax", "pandas", "pyarrow", "stable_baselines3")
 KL_WEIGHT = VAPO_ALPHA = 0.05
 
 
@@ -58,6 +58,7 @@ def test_examples_run(page, request, monkeypatch):
 def test_every_estimator_has_a_use_and_a_formula():
     manual = (ROOT / "docs" / "estimators.md").read_text(encoding="utf-8")
     calls = [name for name in backsweep.__all__ if takes_a_mask_or_gamma(getattr(backsweep, name))]
+    calls.remove("annotate")  # no estimator: datasets.md has it
     assert calls
     for name in calls:
         assert f"| `{name}` |" in manual and f"| `{name}(" in manual

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._extras import needs_extra
-from .request import Request, has_fillers, named_columns
+from .request import Request, has_fillers, named_columns, new_names
 
 
 def annotate(
@@ -52,7 +52,7 @@ def annotate(
         advantages=bool(advantages),
         autoreset=has_fillers(autoreset),
         columns=named_columns(columns),
-        into=None if into is None else tuple(into) if isinstance(into, tuple | list) else (into,),  # type: ignore[arg-type]
+        into=new_names(into),
         quiet=quiet,
     )
     if not isinstance(output, str | os.PathLike | None):

@@ -28,7 +28,12 @@ def _plain(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(kind):
         return _plain(_plain(array.dictionary).take(array.indices))
     if pa.types.is_run_end_encoded(kind):
-        return _plain(pc.run_end_decode(array))
+        start, count = array.find_physical_offset(), array.find_physical_length()
+        ends = np.minimum(
+            array.run_ends.to_numpy()[start : start + count], array.offset + len(array)
+        )
+        runs = np.repeat(np.arange(count), np.diff(ends, prepend=array.offset))
+        return _plain(array.values.slice(start, count)).take(runs)
     if pa.types.is_fixed_size_list(kind) and kind.list_size == 1:
         return _plain(pc.list_element(array, 0))
     if pa.types.is_temporal(kind) and kind.bit_width <= 64:
@@ -109,7 +114,7 @@ class Cells:
     def numbers(self) -> NDArray[np.float64]:
         column = self.column
         if column.type == pa.float64() and column.num_chunks == 1 and not column.null_count:
-            return np.require(column.chunk(0).to_numpy(), requirements="A")
+            return np.asarray(np.require(column.chunk(0).to_numpy(), requirements="A"))
         numbers = np.empty(len(column))
         for rows, block in self._plain_blocks():
             try:
@@ -132,7 +137,7 @@ class Cells:
         for rows, block in self._plain_blocks():
             if block.type == pa.bool_() and not block.null_count:
                 true = _unpack(block)
-                says_false |= block.false_count > 0
+                says_false = says_false or not true.all()
             else:
                 numbers = _flag_numbers(block)
                 true, false, empty = numbers == 1, numbers == 0, np.isnan(numbers)

@@ -25,7 +25,7 @@ def compute(
     Beyond the table, the peak in bytes a row is the larger of two phases:
 
     - ordering: 4, plus 8 for a step column and 4 for each column of ids (8 for text ids);
-    - estimating: 3, plus 8 for each new column, and 8 if cuts take values from rows that are no step.
+    - estimating: 3, plus 8 for each new column, and 8 if rows that are no step hold values.
 
     Both need 8 more for each of reward, value and next value that is not float64 in one chunk
     without nulls. Rows out of episode order add up to 12 to the first phase; to the second they add

@@ -1,4 +1,4 @@
-"""Data frames and Arrow objects in, and the same kind out. Only the needed columns are converted."""
+"""Data frames and Arrow objects in, and the same kind out. Only needed columns are converted."""
 
 import sys
 from dataclasses import replace
@@ -102,18 +102,15 @@ def _label(name: object) -> str:
 
 
 def _from_pandas(values: Any) -> Any:
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
+    if values.dtype == np.dtype(bool):  # many times faster than Arrow's own conversion
+        bits = pa.py_buffer(np.packbits(values.to_numpy(), bitorder="little"))
+        return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiu":
         return pa.array(np.asarray(values, values.dtype.newbyteorder("=")))
     try:
-        converted = pa.array(values)
-        # Python's whole numbers beside floats might have lost digits.
-        if values.dtype != object or not pa.types.is_floating(converted.type):
-            return converted
-    except (pa.ArrowException, OverflowError):  # mixed objects, or integers beyond 64 bits
-        pass
-    return pa.array(
-        [_text(cell) for cell in values], mask=np.asarray(values.isna()), type=pa.string()
-    )
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):  # mixed objects, or integers that would lose digits
+        return pa.array(list(map(_text, values)), pa.string(), mask=np.asarray(values.isna()))
 
 
 def _text(cell: object) -> str:

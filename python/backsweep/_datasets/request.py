@@ -103,6 +103,12 @@ def named_columns(keywords: Mapping[str, object]) -> dict[str, str]:
     return named
 
 
+def new_names(into: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if into is None:
+        return None
+    return (into,) if isinstance(into, str) or not isinstance(into, Sequence) else tuple(into)
+
+
 def _check_fraction(name: str, number: object) -> None:
     if isinstance(number, bool) or not isinstance(number, numbers.Real):
         raise TypeError(f"{name} is {number!r}, expected a number")

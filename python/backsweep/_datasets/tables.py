@@ -143,7 +143,7 @@ class _Layout:
     def _counting_from(self, firsts: NDArray[np.int64]) -> NDArray[np.int64]:
         """For each step, its row's entry in `firsts` plus its place in the row."""
         shifts = firsts - (self.lengths.cumsum() - self.lengths)
-        return np.repeat(shifts, self.lengths) + np.arange(len(self.rows))
+        return np.asarray(np.repeat(shifts, self.lengths) + np.arange(len(self.rows)))
 
     def _misfits(self, lists: pa.ChunkedArray, extras: tuple[int, ...]) -> NDArray[np.bool_]:
         return ~np.isin(_lengths(lists) - self.lengths, extras) & (self.lengths > 0)
