@@ -10,12 +10,15 @@ import importlib as _importlib
 import typing as _typing
 
 from . import mdp
+from ._audit import audit
 from ._config import get_num_threads, set_num_threads, show_config
 from ._core import version as __version__
 from ._datasets import annotate
 from ._nstep import nstep_returns, nstep_transitions
 from ._off_policy import q_targets, retrace, vtrace
 from ._on_policy import gae, lambda_returns, td_targets
+from ._probe import probe
+from ._report import Finding, Report
 from ._returns import episode_returns, returns, scan
 from ._scores import add_scores, group_advantages, whiten
 from ._types import Advantages, Episodes, Transitions
@@ -23,10 +26,13 @@ from ._types import Advantages, Episodes, Transitions
 __all__ = [
     "Advantages",
     "Episodes",
+    "Finding",
+    "Report",
     "Transitions",
     "__version__",
     "add_scores",
     "annotate",
+    "audit",
     "episode_returns",
     "gae",
     "get_num_threads",
@@ -35,6 +41,7 @@ __all__ = [
     "mdp",
     "nstep_returns",
     "nstep_transitions",
+    "probe",
     "q_targets",
     "retrace",
     "returns",

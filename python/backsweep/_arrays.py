@@ -53,6 +53,19 @@ def _refuse_masked(value: object, name: str) -> None:
         raise TypeError(f"{name} is a masked array, expected a plain one: pass its mask as mask=")
 
 
+def to_host(value: Any) -> Any:
+    """Return the same numbers and type on the CPU and without a gradient, for reading alone."""
+    if _is_from("torch", "Tensor", value):
+        return value.detach().cpu()
+    if _is_from("cupy", "ndarray", value):
+        return value.get()
+    if _is_from("jax", "Array", value) and not _is_from("jax.core", "Tracer", value):
+        return np.asarray(value)
+    if isinstance(value, (list, tuple)) and value and not isinstance(value[-1], (int, float)):
+        return (tuple if isinstance(value, tuple) else list)(map(to_host, value))
+    return value
+
+
 def unsupported_device(name: str, device: object) -> ValueError:
     return ValueError(f"{name} is on the device {device}, expected the CPU or a CUDA GPU")
 

@@ -1,0 +1,42 @@
+#include "audit/hypothesis.h"
+
+bool bsw_alter(attempt *a, audit_bench *bench, const audit_steps *given, const hypothesis *h) {
+    bench->room.used = 1;
+    *a = (attempt){.room = &bench->room, .steps = *given, .precision = bench->precision};
+    if (h->replaces[GAMMA]) {
+        a->steps.gammas = NULL;
+        a->steps.gamma = h->discount[GAMMA];
+    }
+    if (h->replaces[LAM]) {
+        a->steps.lams = NULL;
+        a->steps.lam = h->discount[LAM];
+    }
+    for (const slip *made = h->slips; made < h->slips + 2 && made->mistake; made++) {
+        if (!made->mistake->alter(a, made->form)) return false;
+    }
+    return true;
+}
+
+bool bsw_predict(attempt *a, audit_bench *bench, const audit_steps *given, const hypothesis *h,
+                 prediction wanted) {
+    if (!bsw_alter(a, bench, given, h)) return false;
+    a->y = bsw_run_kernel(a, &a->steps);
+    for (int64_t t = 0; a->addend && t < given->count; t++)
+        a->y[t] += a->addend[t];
+    if (a->stepwise) bsw_follow_theirs(a);
+    if (wanted == WITH_TOLERANCE) bsw_find_tolerance(a);
+    for (const slip *made = h->slips; made < h->slips + 2 && made->mistake; made++) {
+        if (!made->mistake->finish) continue;
+        made->mistake->finish(a, a->y, made->form);
+        if (a->tolerance) made->mistake->finish(a, a->tolerance, made->form);
+    }
+    bsw_whiten_like_theirs(a, given, h->whitening);
+    return true;
+}
+
+int64_t bsw_last_miss(const attempt *a, const audit_steps *given) {
+    for (int64_t t = given->judged_end - 1; t >= given->judged_begin; t--) {
+        if (!agrees(a, t, given->theirs[t]) && is_live(given, t)) return t;
+    }
+    return -1;
+}

@@ -1,0 +1,31 @@
+/* The catalogue of known mistakes. */
+#ifndef BSW_AUDIT_MISTAKES_H
+#define BSW_AUDIT_MISTAKES_H
+
+#include "audit/attempt.h"
+
+/* Which steps a mistake's result at t depends on, and so which windows of the data can test it. */
+typedef enum { SEES_AHEAD, SEES_BEHIND, SEES_SEQUENCE, SEES_ALL } mistake_reach;
+
+typedef enum {
+    EXACT,
+    ROUNDED, /* reproduces a result only to the nearest whole number */
+    BLURRED  /* only says that rounding could account for it, and so is tried after the others */
+} mistake_sharpness;
+
+typedef struct {
+    const char *kind;
+    int forms; /* the ways in which people make it */
+    /* Changes the inputs. False if this form cannot be made on them. */
+    bool (*alter)(attempt *a, int form);
+    const char *cause, *fix;
+    /* Moves or scales the kernel's result, and then its tolerance. May be NULL. */
+    void (*finish)(attempt *a, double *y, int form);
+    mistake_reach reach;
+    mistake_sharpness sharpness;
+} mistake;
+
+/* In the order in which two of them apply. The last has no kind. */
+extern const mistake bsw_mistakes[];
+
+#endif

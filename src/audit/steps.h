@@ -1,0 +1,82 @@
+/* A call's arguments in one plain form, which mistakes can alter: float64, sequences end to end. */
+#ifndef BSW_AUDIT_STEPS_H
+#define BSW_AUDIT_STEPS_H
+
+#include "core/call.h"
+
+/* X(member, slot) */
+#define AUDIT_NUMBERS(X)                                                                           \
+    X(rewards, SLOT_REWARDS)                                                                       \
+    X(values, SLOT_VALUES) X(next_values, SLOT_NEXT_VALUES)                                        \
+        X(truncated_values, SLOT_TRUNCATED_VALUES) X(gammas, SLOT_GAMMA) X(lams, SLOT_LAM)         \
+            X(theirs, SLOT_OUT)
+#define AUDIT_FLAGS(X)                                                                             \
+    X(terminated, SLOT_TERMINATED) X(truncated, SLOT_TRUNCATED) X(mask, SLOT_MASK)
+
+/* An array that is absent, or flags that say nothing, are NULL. */
+typedef struct {
+    bsw_estimator estimator;
+    int64_t count, sequences;
+    const int64_t *offsets;
+    const double *bootstraps; /* one for each sequence */
+    const double *rewards, *values, *next_values, *truncated_values;
+    const double *gammas, *lams; /* NULL if the number below serves every step */
+    double gamma, lam, n;
+    const uint8_t *terminated, *truncated, *mask;
+    const double *theirs;             /* the result under audit */
+    int64_t judged_begin, judged_end; /* the steps at which it is known, and may be compared */
+} audit_steps;
+
+/* Copies up to `most_sequences` of a checked call. Free the steps after a failure too. */
+bool bsw_load_audit_steps(audit_steps *steps, bsw_estimator estimator, const bsw_call *call,
+                          const bsw_array *result, int64_t most_sequences);
+void bsw_free_audit_steps(audit_steps *steps);
+
+/* Steps `begin` to `end` as a problem of their own, in place. The caller frees its offsets, which
+ * are NULL if memory ran out. */
+audit_steps bsw_audit_window(const audit_steps *steps, int64_t begin, int64_t end);
+
+int64_t bsw_audit_sequence_at(const audit_steps *steps, int64_t t);
+
+static inline bool is_set(const uint8_t *flags, int64_t t) { return flags && flags[t]; }
+static inline bool is_live(const audit_steps *s, int64_t t) { return !s->mask || s->mask[t]; }
+
+static inline bool is_end(const audit_steps *s, int64_t t) {
+    return is_set(s->terminated, t) || is_set(s->truncated, t);
+}
+
+static inline double gamma_at(const audit_steps *s, int64_t t) {
+    return s->gammas ? s->gammas[t] : s->gamma;
+}
+
+/* What the result at t+ counts for at t, if t goes on. */
+static inline double weight_at(const audit_steps *s, int64_t t) {
+    return gamma_at(s, t) * (s->lams ? s->lams[t] : s->lam);
+}
+
+/* The first unmasked step from t on, or else `end`. */
+static inline int64_t live_from(const audit_steps *s, int64_t t, int64_t end) {
+    while (t < end && !is_live(s, t))
+        t++;
+    return t;
+}
+
+/* -1 if the sequence has none. */
+static inline int64_t last_live(const audit_steps *s, int64_t sequence) {
+    for (int64_t t = s->offsets[sequence + 1] - 1; t >= s->offsets[sequence]; t--) {
+        if (is_live(s, t)) return t;
+    }
+    return -1;
+}
+
+/* Runs of consecutive steps. */
+typedef enum { RUN_OF_ALL, RUN_OF_SEQUENCE, RUN_OF_EPISODE } run_kind;
+
+typedef struct {
+    int64_t begin, end, sequence;
+} audit_run;
+
+/* Start from a zeroed run. False after the last. */
+bool bsw_next_run(const audit_steps *steps, run_kind kind, audit_run *run);
+
+#endif
