@@ -4,7 +4,7 @@
 
 #include "options.h"
 
-extern const subcommand returns_command, advantages_command, episodes_command;
+extern const subcommand returns_command, advantages_command, episodes_command, audit_command;
 extern const subcommand check_command, evaluate_command, solve_command, simulate_command,
     learn_command, draw_command;
 

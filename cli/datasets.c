@@ -80,6 +80,11 @@ static void add_number(const char *keyword, double value, bsw_report *report) {
     ADD(", %s=%.*g", keyword, strtod(digits, NULL) == value ? 15 : 17, value);
 }
 
+/* annotate does the job of `returns` and `advantages` alone. */
+static bool is_only_converted(const options *given, bsw_value_use use) {
+    return use == BSW_NO_VALUES || given->choices.names[BSW_ROLE_AUDITED];
+}
+
 static void add_call(const char *path, const options *given, bsw_value_use use,
                      bsw_report *report) {
     ADD("\n    import backsweep; backsweep.annotate(");
@@ -91,7 +96,10 @@ static void add_call(const char *path, const options *given, bsw_value_use use,
     if (given->choices.autoreset) add_text("autoreset", "next-step", report);
     for (bsw_role role = 0; role <= BSW_ROLE_NEXT_VALUE; role++)
         add_text(bsw_role_name(role), given->choices.names[role], report);
-    if (use == BSW_NO_VALUES)
+    if (given->choices.names[BSW_ROLE_AUDITED])
+        ADD(use == BSW_ALL_VALUES ? ", into=(\"right_advantage\", \"right_return\")"
+                                  : ", into=\"right_return\"");
+    if (is_only_converted(given, use))
         add_text("output", "steps.csv", report);
     else if (given->output && strcmp(given->output, "-") != 0)
         add_text("output", given->output, report);
@@ -112,8 +120,8 @@ bool refer_to_python(const options *given, bsw_value_use use, bsw_span content,
     else
         return false;
     ADD(" With pip install 'backsweep[datasets]', this line of Python %s:",
-        use == BSW_NO_VALUES ? "writes its steps to a file that this command reads"
-                             : "does the job");
+        is_only_converted(given, use) ? "writes its steps to a file that this command reads"
+                                      : "does the job");
     add_call(path, given, use, report);
     return true;
 }

@@ -5,9 +5,17 @@
 #include <errno.h>
 #include <stdio.h>
 
-static const subcommand *const commands[] = {
-    &returns_command, &advantages_command, &episodes_command, &check_command, &evaluate_command,
-    &solve_command,   &simulate_command,   &learn_command,    &draw_command,  NULL};
+static const subcommand *const commands[] = {&returns_command,
+                                             &advantages_command,
+                                             &episodes_command,
+                                             &audit_command,
+                                             &check_command,
+                                             &evaluate_command,
+                                             &solve_command,
+                                             &simulate_command,
+                                             &learn_command,
+                                             &draw_command,
+                                             NULL};
 
 static void print_overview(FILE *file) {
     (void)fputs("backsweep: returns, advantages and values for reinforcement learning\n\n"
@@ -21,6 +29,7 @@ static void print_overview(FILE *file) {
         "  backsweep returns log.csv --gamma 0.99 -o returns.csv\n"
         "  backsweep advantages log.csv --gamma 0.99 --lam 0.95\n"
         "  backsweep episodes log.csv\n"
+        "  backsweep audit log.csv --gamma 0.99 --column my_return\n"
         "  backsweep solve lake.csv --gamma 0.9 -o best.csv\n"
         "  backsweep check lake.csv --gamma 0.9 --values best.csv --explain rich\n\n"
         "'backsweep COMMAND --help' lists a command's options; --version gives the version.\n",

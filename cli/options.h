@@ -23,7 +23,9 @@ enum {
     TAKES_RUNS = 1 << 14,
     TAKES_SIMULATING = 1 << 15,
     TAKES_METHOD = 1 << 16,
-    TAKES_LEARNING = 1 << 17
+    TAKES_LEARNING = 1 << 17,
+    TAKES_COLUMN = 1 << 18,
+    TAKES_AUDITING = 1 << 19
 };
 
 typedef struct options {
@@ -32,9 +34,9 @@ typedef struct options {
     double lam, n;                        /* NaN unless given */
     const char *policy, *values, *log;    /* files; NULL unless given, like the next two lines */
     const char *start, *explain_state;    /* labels */
-    const char *method, *visit, *per;     /* each is one of its option's words */
-    double tol;                           /* 1e-6 unless given */
-    double horizon, runs, max_steps;      /* 0 unless given */
+    const char *method, *visit, *per, *holds; /* each is one of its option's words */
+    double tol;                               /* 1e-6 unless given */
+    double horizon, runs, max_steps;          /* 0 unless given */
     uint64_t seed;
     char decimal; /* 0 unless given */
     bsw_choices choices;

@@ -17,8 +17,9 @@ typedef struct finder {
 
 const char *bsw_role_name(bsw_role role) {
     static const char *const names[BSW_ROLE_COUNT] = {
-        "reward", "terminated", "truncated", "done",       "start", "last",   "episode",   "env",
-        "agent",  "step",       "value",     "next-value", "state", "action", "next-state"};
+        "reward",  "terminated", "truncated",  "done",  "start", "last",
+        "episode", "env",        "agent",      "step",  "value", "next-value",
+        "state",   "action",     "next-state", "column"};
     return names[role];
 }
 

@@ -22,6 +22,7 @@ typedef enum bsw_role {
     BSW_ROLE_STATE, /* these three are labels, and only `learn` looks for them */
     BSW_ROLE_ACTION,
     BSW_ROLE_NEXT_STATE,
+    BSW_ROLE_AUDITED, /* only ever named, never recognised */
     BSW_ROLE_COUNT
 } bsw_role;
 

@@ -69,49 +69,68 @@ static void note_cuts(const bsw_steps *steps, const bsw_order *order, size_t val
                  unvalued, bsw_plural(unvalued), order->episodes);
 }
 
-static bsw_status call_estimator(const bsw_steps *steps, const bsw_recipe *recipe, bsw_args *args,
-                                 double *const *columns, const bsw_context *context) {
+static bsw_estimator choose_estimator(const bsw_steps *steps, const bsw_recipe *recipe,
+                                      bsw_args *args) {
     static const double zero = 0;
     static const int64_t same_element = 0;
-    const int64_t *length = args->rewards.shape;
-    bsw_array first = bsw_vector(columns[0], BSW_FLOAT64, length);
-    if (bsw_values_needed(recipe) == BSW_VALUES_AT_CUTS) return bsw_returns(args, &first, context);
+    if (bsw_values_needed(recipe) == BSW_VALUES_AT_CUTS) return BSW_RETURNS;
     if (recipe->advantages || !steps->next_values) {
-        args->values = bsw_vector(steps->values ? steps->values : &zero, BSW_FLOAT64, length);
+        args->values =
+            bsw_vector(steps->values ? steps->values : &zero, BSW_FLOAT64, args->rewards.shape);
         if (!steps->values) args->values.strides = &same_element;
     }
     if (!isnan(recipe->n)) {
         args->n = BSW_NUMBER(recipe->n);
-        return bsw_nstep_returns(args, &first, context);
+        return BSW_NSTEP_RETURNS;
     }
     args->lam = BSW_NUMBER(recipe->lam);
-    if (!recipe->advantages) return bsw_lambda_returns(args, &first, context);
-    bsw_array second = bsw_vector(columns[1], BSW_FLOAT64, length);
-    return bsw_gae(args, &first, &second, context);
+    return recipe->advantages ? BSW_GAE : BSW_LAMBDA_RETURNS;
+}
+
+bool bsw_plan_estimate(bsw_estimate_plan *plan, const bsw_steps *steps, const bsw_order *order,
+                       const bsw_choices *choices, const bsw_recipe *recipe, bsw_report *report) {
+    note_choice_of_values(steps, choices, report);
+    bsw_args *args = &plan->args;
+    *args = bsw_step_arguments(steps, order, recipe->gamma, &plan->length, &plan->offset_count);
+    plan->cut_values = NULL;
+    size_t valued = 0;
+    if (steps->next_values) {
+        args->next_values = bsw_vector(steps->next_values, BSW_FLOAT64, &plan->length);
+        valued = order->cut_off;
+    } else {
+        if (!find_cut_values(steps->values, order, &plan->cut_values, &valued))
+            return BSW_OUT_OF_MEMORY(report);
+        args->truncated_values = plan->cut_values
+                                     ? bsw_vector(plan->cut_values, BSW_FLOAT64, &plan->length)
+                                     : BSW_NUMBER(0);
+        args->bootstrap = BSW_NUMBER(0);
+    }
+    note_cuts(steps, order, valued, report);
+    plan->estimator = choose_estimator(steps, recipe, args);
+    return true;
+}
+
+static bsw_status call_estimator(const bsw_estimate_plan *plan, double *const *columns,
+                                 const bsw_context *context) {
+    bsw_array first = bsw_vector(columns[0], BSW_FLOAT64, &plan->length);
+    switch (plan->estimator) {
+    case BSW_RETURNS: return bsw_returns(&plan->args, &first, context);
+    case BSW_NSTEP_RETURNS: return bsw_nstep_returns(&plan->args, &first, context);
+    case BSW_LAMBDA_RETURNS: return bsw_lambda_returns(&plan->args, &first, context);
+    default: break;
+    }
+    bsw_array second = bsw_vector(columns[1], BSW_FLOAT64, &plan->length);
+    return bsw_gae(&plan->args, &first, &second, context);
 }
 
 bool bsw_estimate(const bsw_steps *steps, const bsw_order *order, const bsw_choices *choices,
                   const bsw_recipe *recipe, double *const *columns, bsw_report *report) {
-    note_choice_of_values(steps, choices, report);
-    int64_t length, offset_count;
-    bsw_args args = bsw_step_arguments(steps, order, recipe->gamma, &length, &offset_count);
-    double *cut_values = NULL;
-    size_t valued = 0;
-    if (steps->next_values) {
-        args.next_values = bsw_vector(steps->next_values, BSW_FLOAT64, &length);
-        valued = order->cut_off;
-    } else {
-        if (!find_cut_values(steps->values, order, &cut_values, &valued))
-            return BSW_OUT_OF_MEMORY(report);
-        args.truncated_values =
-            cut_values ? bsw_vector(cut_values, BSW_FLOAT64, &length) : BSW_NUMBER(0);
-        args.bootstrap = BSW_NUMBER(0);
-    }
-    note_cuts(steps, order, valued, report);
+    bsw_estimate_plan plan;
+    if (!bsw_plan_estimate(&plan, steps, order, choices, recipe, report)) return false;
     bsw_context context = {
         .size = sizeof context, .message = report->error, .message_size = sizeof report->error};
-    bsw_status status = call_estimator(steps, recipe, &args, columns, &context);
-    free(cut_values);
+    bsw_status status = call_estimator(&plan, columns, &context);
+    free(plan.cut_values);
     return status == BSW_OK;
 }
 

@@ -20,7 +20,19 @@ bsw_value_use bsw_values_needed(const bsw_recipe *recipe);
 bsw_args bsw_step_arguments(const bsw_steps *steps, const bsw_order *order, double gamma,
                             int64_t *length, int64_t *offset_count);
 
-/* Rewards, values and `columns` are in episode order. Notes how cut-off episodes were finished. */
+/* The call that a recipe stands for. `args` points into this struct, so it must not move. */
+typedef struct bsw_estimate_plan {
+    bsw_estimator estimator;
+    bsw_args args;
+    int64_t length, offset_count;
+    double *cut_values; /* for the caller to free */
+} bsw_estimate_plan;
+
+/* Rewards and values are in episode order. Notes how cut-off episodes are finished. */
+bool bsw_plan_estimate(bsw_estimate_plan *plan, const bsw_steps *steps, const bsw_order *order,
+                       const bsw_choices *choices, const bsw_recipe *recipe, bsw_report *report);
+
+/* Plans the call and makes it. `columns` come in episode order. */
 bool bsw_estimate(const bsw_steps *steps, const bsw_order *order, const bsw_choices *choices,
                   const bsw_recipe *recipe, double *const *columns, bsw_report *report);
 

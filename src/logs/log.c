@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* Lines are not stored, so an error reads the table again to find its row. */
-static bool find_row(const bsw_log *log, size_t index, bsw_record *row, bsw_report *report) {
+bool bsw_find_step(const bsw_log *log, size_t index, bsw_record *row, bsw_report *report) {
     for (size_t i = 0; i <= index; i++)
         if (!bsw_next_data(&log->table, row, report)) return false;
     return true;
@@ -15,7 +14,7 @@ static bool find_row(const bsw_log *log, size_t index, bsw_record *row, bsw_repo
 void bsw_blame_step(const bsw_log *log, size_t index, bsw_role role, const char *problem,
                     bsw_report *report) {
     bsw_record row = {0};
-    if (find_row(log, index, &row, report))
+    if (bsw_find_step(log, index, &row, report))
         bsw_blame_cell(&log->table, &row, log->columns.index[role], problem, report);
     bsw_row_free(&row);
 }
@@ -98,7 +97,7 @@ static void relay_note(void *context, const char *text) {
 static void relay_note_row(void *context, size_t index, const char *text) {
     const relay *r = context;
     bsw_record row = {0};
-    if (find_row(r->log, index, &row, &(bsw_report){0}))
+    if (bsw_find_step(r->log, index, &row, &(bsw_report){0}))
         bsw_note(r->report, "%s (first at line %zu)", text, row.line);
     bsw_row_free(&row);
 }
@@ -111,7 +110,7 @@ static bool put_in_order(bsw_log *log, const bsw_choices *choices, bsw_report *r
     bsw_record row = {0};
     if (order->bad_role != BSW_ROLE_COUNT)
         bsw_blame_step(log, order->bad_row, order->bad_role, inner.error, report);
-    else if (order->bad_row == SIZE_MAX || find_row(log, order->bad_row, &row, report))
+    else if (order->bad_row == SIZE_MAX || bsw_find_step(log, order->bad_row, &row, report))
         bsw_set_error(report, row.line, "%s", inner.error);
     bsw_row_free(&row);
     return false;

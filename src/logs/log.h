@@ -36,6 +36,10 @@ bool bsw_load_steps(bsw_log *log, bsw_report *report);
 /* The end of bsw_log_read, for a log with states. */
 bool bsw_order_visits(bsw_log *log, bsw_report *report);
 
+/* Moves a zeroed record to the row with this number among the data. Lines are not stored, so this
+ * reads the table again. */
+bool bsw_find_step(const bsw_log *log, size_t index, bsw_record *row, bsw_report *report);
+
 /* Sets an error about one cell, by the number of its row among the data. */
 void bsw_blame_step(const bsw_log *log, size_t index, bsw_role role, const char *problem,
                     bsw_report *report);

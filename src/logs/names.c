@@ -3,7 +3,7 @@
 /* Lists of names in plain form (see `simplify`), each between blanks. Weak names take no prefix. */
 static const struct {
     const char *exact, *synonyms, *weak;
-} usual[BSW_ROLE_COUNT] = {
+} usual[BSW_ROLE_AUDITED] = {
     [BSW_ROLE_REWARD] = {" reward ", " rew ", " r r_t reward_t "},
     [BSW_ROLE_TERMINATED] = {" terminated terminal termination ", " terminate ", " term "},
     [BSW_ROLE_TRUNCATED] = {" truncated truncation timeout ", " time_out timed_out trunc truncate ",
@@ -103,7 +103,7 @@ static bool any_word_listed(const char *list, bsw_span words) {
 }
 
 static bsw_meaning look_up(bsw_span name) {
-    for (bsw_role role = 0; role < BSW_ROLE_COUNT; role++) {
+    for (bsw_role role = 0; role < BSW_ROLE_AUDITED; role++) {
         if (listed_or_plural(usual[role].exact, name))
             return (bsw_meaning){.role = role, .fit = BSW_EXACT};
         if (listed_or_plural(usual[role].synonyms, name))
