@@ -152,7 +152,7 @@ static bool view_adapted(borrowed *into, PyObject *object, const char *name, pur
     if (!into->keeper) return false;
     PyObject *memory = PyTuple_GetItem(into->keeper, 0);
     if (memory == Py_None) {
-        into->place = IN_XLA;
+        into->place = IN_FRAMEWORK;
         return true;
     }
     if (PyCapsule_CheckExact(memory) ? view_capsule(into, memory)

@@ -9,7 +9,9 @@
 /* Places other than these are the ordinals of GPUs. */
 enum {
     ON_HOST = -1,
-    IN_XLA = -2 /* traced by JAX, or on its GPU: there is no view, and XLA must make the call */
+    /* Traced or differentiated by JAX or PyTorch, or on JAX's GPU: there is no view, and the
+     * framework must make the call. */
+    IN_FRAMEWORK = -2
 };
 
 typedef struct {

@@ -87,8 +87,8 @@ static bool read_argument(python_call *call, int id, PyObject *value, array_kind
     const char *name = bsw_arguments[id].name;
     borrowed *view = &call->views[call->view_count++];
     if (!bsw_borrow(view, value, name, FOR_READING)) return false;
-    if (view->place == IN_XLA) {
-        call->place = IN_XLA;
+    if (view->place == IN_FRAMEWORK) {
+        call->place = IN_FRAMEWORK;
         return true;
     }
     bsw_array *array = (bsw_array *)argument_in(&call->args, id);
@@ -149,7 +149,7 @@ bool bsw_read_arguments(python_call *call, PyObject *const *values, PyObject *ke
             continue;
         }
         if (!read_argument(call, id, values[at], kind)) return false;
-        if (call->place == IN_XLA) return true;
+        if (call->place == IN_FRAMEWORK) return true;
     }
     for (int at = 0; at < list_count; at++) {
         if (!read_list(call, lists[at].id, lists[at].value, kind)) return false;

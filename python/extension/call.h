@@ -36,7 +36,7 @@ static inline bool takes_integers(int id) {
 bool bsw_begin_call(python_call *call, PyObject *const *stack, Py_ssize_t positional);
 void bsw_end_call(python_call *call);
 
-/* Stops early if the call's place turns out to be IN_XLA. */
+/* Stops early if the call's place turns out to be IN_FRAMEWORK. */
 bool bsw_read_arguments(python_call *call, PyObject *const *values, PyObject *keywords,
                         array_kind kind);
 const bsw_array *bsw_borrow_output(python_call *call, PyObject *object, const char *name);

@@ -98,8 +98,8 @@ PyObject *bsw_run_estimator(PyObject *module, PyObject *const *stack, Py_ssize_t
     if (!bsw_begin_call(&call, stack, positional)) return NULL;
     PyObject *result = NULL;
     if (bsw_read_arguments(&call, stack + positional, keywords, REAL_ARRAYS)) {
-        result =
-            call.place == IN_XLA ? run_in_framework(stack, keywords) : run_here(&call, stack[1]);
+        result = call.place == IN_FRAMEWORK ? run_in_framework(stack, keywords)
+                                            : run_here(&call, stack[1]);
     }
     bsw_end_call(&call);
     return result;
