@@ -70,13 +70,24 @@ def unsupported_device(name: str, device: object) -> ValueError:
     return ValueError(f"{name} is on the device {device}, expected the CPU or a CUDA GPU")
 
 
+def _advice_to_stack(value: Any) -> str | None:
+    """PyTorch's own advice is to detach the entries, which would lose their gradient."""
+    for entry in value if isinstance(value, LISTS) else ():
+        if _is_from("torch", "Tensor", entry):
+            return "join its tensors with torch.stack"
+        if _is_from("jax.core", "Tracer", entry):
+            return "join its arrays with jax.numpy.stack"
+    return None
+
+
 def _as_numpy(value: Any, name: str) -> tuple[object, bool]:
     try:
         array = np.asarray(value)
         if array.dtype == object:  # as pandas leaves plain numbers and booleans
             array = np.array(array.tolist())
     except (ValueError, TypeError, RuntimeError) as error:
-        raise ValueError(f"{name} cannot be read as an array of numbers: {error}") from error
+        cause = _advice_to_stack(value) or error
+        raise ValueError(f"{name} cannot be read as an array of numbers: {cause}") from error
     if not array.size and name in _INDICES and isinstance(value, LISTS):
         array = array.astype(np.int64)  # NumPy takes an empty list for floats
     is_bfloat16 = array.dtype.name == "bfloat16"
@@ -155,6 +166,11 @@ def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
     try:
         return torch.utils.dlpack.to_dlpack(tensor.resolve_neg() if tensor.is_neg() else tensor)
     except (RuntimeError, BufferError, TypeError) as error:
+        if functorch.is_legacy_batchedtensor(tensor):
+            raise TypeError(
+                "backsweep cannot read the batches of vectorize=True or is_grads_batched=True: "
+                "use torch.func.jacrev or torch.func.vmap"
+            ) from error
         raise TypeError(f"{name} is not a dense tensor with its own data: {error}") from error
 
 

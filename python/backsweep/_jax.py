@@ -81,6 +81,9 @@ def _separate(arguments: dict[str, Any], is_traced: bool) -> tuple[dict[str, Any
         elif isinstance(value, jax.Array) and (value.ndim or not _is_on_host(value)):
             arrays[name] = value
         elif (array := _from_host(value, name)).ndim:
+            if name == "groups" and is_traced and array.dtype in (np.int64, np.uint64):
+                # JAX may narrow ids to 32 bits, which would merge groups.
+                array = np.unique(array, return_inverse=True)[1].reshape(array.shape)
             arrays[name] = jax.numpy.asarray(array) if is_traced else array
         else:
             numbers[name] = array.item()
@@ -232,13 +235,24 @@ def _stack(
     return stacked
 
 
+def _refuse_second_derivative(*_: Any) -> None:
+    raise ValueError("JAX asks for a second derivative, which backsweep does not compute")
+
+
+def _note_perturbed(
+    estimator: str, on_gpu: bool, constants: _Constants, arrays: dict[str, Any], bits: Any
+) -> Any:
+    values = jax.custom_derivatives.custom_vjp_primal_tree_values((arrays, bits))
+    names = dict.fromkeys(name for name, array in arrays.items() if array.perturbed)
+    return _batchable_call(estimator, on_gpu, constants, *values), names
+
+
 def _refuse_gradient(
-    estimator: str, _on_gpu: bool, _constants: _Constants, _primals: Any, tangents: Any
-) -> None:
-    if estimator.removesuffix("_gradient") in DIFFERENTIABLE:
-        raise ValueError("JAX asks for a second derivative, which backsweep does not compute")
-    zero = jax.custom_derivatives.SymbolicZero
-    names = [name for name, tangent in tangents[0].items() if not isinstance(tangent, zero)]
+    estimator: str, _on_gpu: bool, _constants: _Constants, names: Any, upstreams: Any
+) -> tuple[None, None]:
+    """Only the backward pass knows whether the results went through stop_gradient."""
+    if all(isinstance(each, jax.custom_derivatives.SymbolicZero) for each in upstreams):
+        return None, None
     raise ValueError(
         f"JAX asks for a gradient in {' and '.join(names)}, but {estimator} has none: "
         "use jax.lax.stop_gradient"
@@ -248,7 +262,7 @@ def _refuse_gradient(
 def _forward(
     estimator: str, on_gpu: bool, constants: _Constants, arrays: dict[str, Any], bits: Any
 ) -> Any:
-    results = _without_gradient(estimator, on_gpu, constants, arrays, bits)
+    results = _within_gradient(estimator, on_gpu, constants, arrays, bits)
     return results, (arrays, results[0])
 
 
@@ -257,7 +271,7 @@ def _backward(
 ) -> tuple[dict[str, Any], None]:
     def run_gradient(name: str, _out: None, **arguments: Any) -> Any:
         arrays, numbers = _separate(arguments, is_traced=True)
-        return _without_gradient(name, on_gpu, tuple(numbers.items()), arrays, {})[0]
+        return _within_gradient(name, on_gpu, tuple(numbers.items()), arrays, {})[0]
 
     arrays, result = saved
     arguments = arrays | dict(constants)
@@ -284,8 +298,10 @@ def _call(estimator: str, *others: Any) -> Any:
 
 
 _register()
-_without_gradient = jax.custom_jvp(_batchable_call, nondiff_argnums=(0, 1, 2))
-_without_gradient.defjvp(_refuse_gradient, symbolic_zeros=True)
+_within_gradient = jax.custom_jvp(_batchable_call, nondiff_argnums=(0, 1, 2))
+_within_gradient.defjvp(_refuse_second_derivative, symbolic_zeros=True)
+_without_gradient = jax.custom_vjp(_batchable_call, nondiff_argnums=(0, 1, 2))
+_without_gradient.defvjp(_note_perturbed, _refuse_gradient, symbolic_zeros=True)
 _with_gradient = jax.custom_vjp(_batchable_call, nondiff_argnums=(0, 1, 2))
 _with_gradient.defvjp(_forward, _backward)
 _compiled = jax.jit(_call, static_argnums=(0, 1, 2))

@@ -115,6 +115,28 @@ def test_gradients_that_backsweep_lacks_are_refused(jax):
         jax.grad(slope)(0.5)
 
 
+def test_a_gradient_may_be_stopped_at_the_results(jax):
+    def loss(values):
+        targets = backsweep.vtrace(np.ones(2), values, 0 * values, gamma=0.5, bootstrap=4).returns
+        return ((jax.lax.stop_gradient(targets) - values) ** 2).sum(), backsweep.whiten(values)
+
+    gradient = jax.grad(loss, has_aux=True)
+    assert gradient(np.ones(2))[0].tolist() == [-3, -4]
+    assert jax.jit(jax.vmap(gradient))(np.ones((1, 2)))[0].tolist() == [[-3, -4]]
+
+
+def test_wide_ids_stay_apart_without_x64(jax):
+    ids = np.array([1, 2**32 + 1, 1])
+    with jax.enable_x64(False):
+        centred = jax.jit(lambda scores: backsweep.group_advantages(scores, ids, scale=None))
+        assert centred(np.array([1.0, 9, 3])).tolist() == [-1, 0, 1]
+
+
+def test_a_list_of_tracers_is_told_to_stack(jax):
+    with pytest.raises(ValueError, match=r"rewards.*jax\.numpy\.stack"):
+        jax.jit(lambda reward: backsweep.returns([0, reward], gamma=1))(1.0)
+
+
 def test_vmap_gives_what_a_call_for_each_row_gives(jax, any_call, rng):
     for _ in range(4):
         args = problems.random(rng, any_call)

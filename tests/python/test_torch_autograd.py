@@ -130,3 +130,17 @@ def test_the_transforms_of_torch_func(torch):
         func.vmap(returns)(torch.ones(0, 2))
     with pytest.raises(ValueError, match="outside vmap"):
         func.vmap(backsweep.episode_returns)(torch.ones(2, 2))
+
+
+def test_a_list_of_tensors_is_told_to_stack_not_to_detach(torch):
+    with pytest.raises(ValueError, match=r"rewards.*torch\.stack$"):
+        backsweep.returns([0, torch.ones((), requires_grad=True)], gamma=1)
+
+
+def test_a_vectorised_jacobian_names_what_works(torch):
+    def returns(rewards):
+        return backsweep.returns(rewards, gamma=0.5)
+
+    with pytest.raises(TypeError, match=r"vectorize=True.*jacrev"):
+        torch.autograd.functional.jacobian(returns, torch.ones(2), vectorize=True)
+    assert torch.func.jacrev(returns)(torch.ones(2)).tolist() == [[1, 0.5], [0, 1]]
