@@ -30,7 +30,9 @@ SECTIONS = {
     "memory": "the memory that a call takes beyond its outputs",
     "solve": "optimal values of large models, against QuantEcon",
     "simulate": "runs of a small model, against NumPy",
+    "annotate": "a table of ten million steps, against pandas and Polars",
     "logs": "the command against pandas",
+    "streaming": "annotate on 2 GB of Parquet under a memory cap of 1 GB",
     "gpu": "a CUDA GPU: device time, and (unless --quick) whole calls",
 }
 

@@ -139,6 +139,16 @@ def test_a_lerobot_folder_is_copied_with_the_new_feature(version, tmp_path):
         annotate(source, output=output)
 
 
+def test_parquet_keeps_its_types_and_metadata(tmp_path):
+    images = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(8).reshape(2, 2, 2))
+    table = pa.table({"reward": [1, 2], "image": images}, metadata={"seed": "7"})
+    pq.write_table(table, tmp_path / "in.parquet")
+    annotate(tmp_path / "in.parquet", output=tmp_path / "out.parquet")
+    written = pq.read_table(tmp_path / "out.parquet")
+    assert written.drop_columns("return").equals(table)
+    assert written.schema.metadata == {b"seed": b"7"}
+
+
 def test_hive_partitions_are_columns(tmp_path):
     for episode in (10, 9):
         put(tmp_path / f"in/task=007/episode={episode}/part-0.parquet", {"reward": [1, episode]})
@@ -297,6 +307,15 @@ def test_d4rl_keeps_what_is_no_step_and_nested_arrays_have_no_role(tmp_path):
         assert (file.attrs["seed"], file["metadata/algorithm"][()]) == (7, b"SAC")
 
 
+def test_blobs_and_broken_text_pass_through(tmp_path):
+    annotate(pa.table({"reward": [1, 2], "jpeg": [b"ab", b"cd"]}), output=tmp_path / "out.h5")
+    assert annotate(tmp_path / "out.h5", into="again")["jpeg"].to_pylist() == [[97, 98], [99, 100]]
+    source = put(tmp_path / "in.jsonl", [{"reward": 1, "text": "cut \ud83d"}])
+    assert annotate(source)["text"].to_pylist() == ["cut \\ud83d"]
+    annotate(source, output=tmp_path / "out.jsonl")
+    assert lines_of(tmp_path / "out.jsonl") == [{"reward": 1, "text": "cut \ud83d", "return": 1}]
+
+
 def test_a_minari_folder(tmp_path):
     put(tmp_path / "in/data/metadata.json", '{"data_format": "hdf5"}')
     with h5py.File(tmp_path / "in/data/main_data.hdf5", "w") as file:
@@ -320,6 +339,7 @@ def test_a_minari_folder(tmp_path):
         ({"a.csv": "reward\n1\noops\n"}, r"a\.csv, line 3: column 1 \(reward\): 'oops'"),
         ({"a.csv": "x,y\n1,2\n"}, r"a\.csv.*reward="),
         ({"a.jsonl": '{"reward": 1}\n{"reward": \n'}, r"a\.jsonl, line 2: this is not JSON"),
+        ({"a.jsonl": '# run 1\n{"reward": 1}\n'}, "line 1: this is not JSON"),
         ({"a.jsonl": '{"reward": 1}\n3\n'}, "line 2: expected an object"),
         ({"a.jsonl.gz": gzip.compress(TEXT.encode())[:-12]}, r"a\.jsonl\.gz: cannot read it"),
         ({"a.parquet": {"reward": [1]}, "b.parquet": b""}, r"b\.parquet: cannot read it"),

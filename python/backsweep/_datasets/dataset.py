@@ -20,7 +20,7 @@ from .json_lines import JsonPart
 from .parquet import ParquetPart
 from .part import Part, steps_by_row
 from .request import FLAG_ROLES, Request
-from .schemas import conform, join_schemas
+from .schemas import conform, join_schemas, no_rows
 
 
 class Dataset:
@@ -118,7 +118,7 @@ class Dataset:
                 if progress:
                     progress(done / total)
         if not done:
-            yield schema.empty_table()
+            yield no_rows(schema)
 
     def _flat(self, rows: Iterator[pa.Table]) -> Iterator[pa.Table]:
         first = 0
@@ -172,7 +172,7 @@ def _open(path: Path, root: Path, kind: Format, request: Request, *, alone: bool
         case Format.PARQUET:
             return ParquetPart(path)
         case Format.JSON:
-            return JsonPart(path)
+            return JsonPart(path, alone=alone)
         case Format.DELIMITED:
             return DelimitedPart(path, request, alone=alone)
     with needs_extra("datasets", "h5py", user="annotate"):

@@ -18,7 +18,7 @@ from . import messages
 from .formats import compression_of, open_bytes, reading
 from .part import Part, Take
 from .request import FLAG_ROLES, ID_ROLES, Request
-from .schemas import BATCH_BYTES, as_text, rows_per_batch
+from .schemas import BATCH_BYTES, as_text, no_rows, rows_per_batch
 
 # The extension's letters for the kinds of column.
 _TYPES = {
@@ -188,7 +188,7 @@ def write_delimited(
 ) -> None:
     """Text is always quoted, so that 007 does not come back as a number. Lists are JSON."""
     options = pyarrow.csv.WriteOptions(delimiter=separator)
-    plain = _with_plain_cells(schema.empty_table()).schema
+    plain = _with_plain_cells(no_rows(schema)).schema
     with pyarrow.csv.CSVWriter(path, plain, write_options=options) as file:
         for table in tables:
             for batch in table.to_batches(1 + len(table) * BATCH_BYTES // (1 + 8 * table.nbytes)):
@@ -201,5 +201,9 @@ def _with_plain_cells(table: pa.Table) -> pa.Table:
 
 def _plain_cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     kind = column.type
-    is_number = pa.types.is_primitive(kind) and kind != pa.float16()
+    if pa.types.is_dictionary(kind):
+        return _plain_cells(column.cast(kind.value_type))
+    if kind == pa.float16():
+        return column.cast(pa.float32())
+    is_number = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
     return column if is_number or kind == pa.string() else as_text(column.to_pylist())

@@ -25,7 +25,7 @@ from .parquet import write_parquet
 from .part import Take, extend
 from .request import Request
 from .runs import Array
-from .schemas import rows_per_batch
+from .schemas import no_rows, rows_per_batch
 from .spill import Job, spilled
 
 Pathlike = str | os.PathLike[str]
@@ -179,7 +179,7 @@ def _results(dataset: Dataset, request: Request, scratch: Path) -> Iterator[Take
 
 def _convert(dataset: Dataset, writer: Writer, target: Path, take: Take) -> None:
     schema = dataset.step_schema()
-    extended = extend(schema.empty_table(), dataset.reward, take).schema
+    extended = extend(no_rows(schema), dataset.reward, take).schema
     steps = (extend(table, dataset.reward, take) for table in dataset.steps(schema))
     with formats.compressing(target) as plain:
         writer(plain, extended, steps)

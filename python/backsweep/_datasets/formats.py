@@ -43,7 +43,8 @@ _COMPRESSED_STARTS = {
     ".xz": b"\xfd7zXZ",
     ".lz4": b"\x04\x22\x4d\x18",
 }
-_JSON_START = re.compile(r'\s*\[?\s*\{\s*["}]')
+# Comments and fences are no JSON, but its reader is the one to say so.
+_JSON_START = re.compile(r'\s*(?:(?:#|//|```).*\n)*+\s*\[?\s*\{\s*["}]')
 _HEAD_BYTES = 4096
 
 

@@ -19,7 +19,7 @@ from .folders import natural_key
 from .formats import reading
 from .part import Part, Take
 from .request import Request
-from .schemas import as_text, is_list, join_schemas, rows_per_batch
+from .schemas import as_text, is_list, join_schemas, no_rows, rows_per_batch
 
 EPISODE = "episode_id"
 _NUMBERED = re.compile(r"(?:episode|ep|demo|traj|trajectory)?[_-]?([0-9]+)")
@@ -57,11 +57,15 @@ class Hdf5Part(Part):
         return self._schema_of(None)
 
     def _schema_of(self, names: Collection[str] | None) -> pa.Schema:
+        schemas = {}
         with reading(self.path), h5py.File(self.path, "r") as file:
-            return join_schemas(
-                self._table(name, self._per_step(file[name], names), 0, 0).schema
-                for name in self._groups
-            )
+            for group in self._groups:
+                arrays = self._per_step(file[group], names)
+                # Most episodes are alike, and making a table takes longer than looking.
+                looks = tuple((name, a.dtype, a.shape[1:]) for name, a in arrays.items())
+                if looks not in schemas:
+                    schemas[looks] = self._table(group, arrays, 0, 0).schema
+        return join_schemas(schemas.values())
 
     def selected_schema(self, names: Collection[str]) -> pa.Schema:
         return self._schema_of(names)
@@ -100,21 +104,20 @@ class Hdf5Part(Part):
         if names is None:
             arrays = _arrays_in(group)
         else:
-            arrays = {name: group[name] for name in {*names, self._reward} if name in group}
+            found = {name: group.get(name) for name in dict.fromkeys([self._reward, *names])}
+            arrays = {name: array for name, array in found.items() if array is not None}
         if self._reward not in arrays:
             raise ValueError(f"{self.path}: {group.name} has no {self._reward!r}")
         steps = len(arrays[self._reward])
+        # Flat arrays have no such entry, and a role read from one would be out of step.
+        extras = (0, 1) if self._episodes or names is None else (0,)
         for name, array in arrays.items():
-            if names is not None and not self._fits(len(array), steps):
+            if names is not None and len(array) - steps not in extras:
                 raise ValueError(
                     f"{self.path}: {array.name} has {len(array)} entries, but {self._reward!r} "
                     f"has {steps}; to leave {name!r} out, choose 'none' for its role"
                 )
-        return {name: array for name, array in arrays.items() if self._fits(len(array), steps)}
-
-    @staticmethod
-    def _fits(length: int, steps: int) -> bool:
-        return length in (steps, steps + 1)
+        return {name: array for name, array in arrays.items() if len(array) - steps in extras}
 
     def _table(self, group: str, arrays: dict[str, Any], start: int, stop: int) -> pa.Table:
         columns = {name: _to_arrow(array, start, stop) for name, array in arrays.items()}
@@ -195,6 +198,8 @@ def _to_arrow(array: h5py.Dataset, start: int, stop: int) -> pa.Array:
 
 
 def _nested(values: np.ndarray[Any, Any], kind: pa.DataType | None) -> pa.Array:
+    if values.dtype.kind == "c":  # Arrow has no complex numbers
+        values = np.stack([values.real, values.imag], -1)
     flat = values.reshape(-1)
     if values.dtype.names:
         names = list(values.dtype.names)
@@ -216,7 +221,7 @@ def write_hdf5(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> Non
                 if table.num_rows:
                     _append(file, name, column.combine_chunks())
         if not file.keys():
-            for name, column in zip(schema.names, schema.empty_table().columns, strict=True):
+            for name, column in zip(schema.names, no_rows(schema).columns, strict=True):
                 _append(file, name, column.combine_chunks())
 
 
@@ -232,8 +237,10 @@ def _append(file: h5py.File, name: str, column: pa.Array) -> None:
     array = file[name]
     if array.shape[1:] != shape:
         raise _unfit(name, "lists of different lengths")
-    array.resize(len(array) + len(values), axis=0)
-    array[len(array) - len(values) :] = values
+    start = len(array)
+    array.resize(start + len(values), axis=0)
+    if len(values):  # plain assignment would take blobs of equal size for another axis
+        array.write_direct(np.ascontiguousarray(values), dest_sel=np.s_[start:])
 
 
 def _to_numpy(name: str, column: pa.Array) -> np.ndarray[Any, Any]:

@@ -18,17 +18,24 @@ from .schemas import BATCH_BYTES, as_text, conform, join_schemas, to_json
 Record = dict[str, Any]
 
 _BATCH_CHARACTERS = BATCH_BYTES // 8  # Python's objects are that much larger than their text
+_KEPT_BYTES = 4 * BATCH_BYTES  # up to this, a file is parsed once rather than for each pass
 _PACKED = ("obs", "new_obs")
 
 
 class JsonPart(Part):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, alone: bool) -> None:
         super().__init__(path)
         # A key may first appear, or first be other than null, on the last line.
         self._schema, self._count = pa.schema([]), 0
+        self._kept: list[pa.Table] | None = None
+        kept: list[pa.Table] = []
+        room = _KEPT_BYTES if alone else 0
         for table in self._tables(None):
             self._schema = join_schemas([self._schema, table.schema])
             self._count += len(table)
+            room -= table.nbytes
+            kept = [*kept, table] if room > 0 else []
+        self._kept = kept or None
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -50,6 +57,9 @@ class JsonPart(Part):
         return (conform(table, schema) if schema.names else table for table in tables)
 
     def _tables(self, names: Collection[str] | None) -> Iterator[pa.Table]:
+        if self._kept:
+            yield from self._kept
+            return
         for batch in self._batches():
             records = [record for _, whole in batch for record in _records_in(whole)]
             keys = names or dict.fromkeys(chain.from_iterable(records))
@@ -114,7 +124,7 @@ class JsonPart(Part):
         )
 
     def rewrite(self, target: Path, reward: str, take: Take) -> None:
-        with target.open("w", encoding="utf-8", newline="") as file:
+        with target.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             for batch in self._batches():
                 records = [_records_in(whole) for _, whole in batch]
                 new = take(sum(_steps(one, reward) for some in records for one in some))
@@ -186,7 +196,7 @@ def _array(values: list[Any]) -> pa.Array:
     for kind in [None, pa.uint64()] if kinds == {int} else [None]:
         try:
             return pa.array(values, kind)
-        except (OverflowError, pa.ArrowInvalid, pa.ArrowTypeError):
+        except (OverflowError, UnicodeError, pa.ArrowInvalid, pa.ArrowTypeError):
             continue
     return as_text(values)
 
@@ -196,7 +206,7 @@ def _missing(values: list[Any]) -> pa.Array:
 
 
 def write_json_lines(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         for table in tables:
             rows = 1 + table.num_rows * _BATCH_CHARACTERS // (1 + table.nbytes)
             for batch in table.to_batches(rows):

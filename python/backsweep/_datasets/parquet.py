@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from .formats import reading
 from .part import Part, Take, extend
-from .schemas import BATCH_BYTES, rows_per_batch
+from .schemas import BATCH_BYTES, no_rows, rows_per_batch
 
 _READ_BUFFER = 1 << 16  # for each column
 _SAMPLE_ROWS = 8
@@ -20,16 +20,19 @@ _CODECS = {"UNCOMPRESSED": "none", "ZSTD": "zstd", "GZIP": "gzip", "BROTLI": "br
 
 
 class ParquetPart(Part):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        with reading(path), self._open() as file:
+            self._schema, self._count = file.schema_arrow, int(file.metadata.num_rows)
+
     def _open(self) -> pq.ParquetFile:
         return pq.ParquetFile(self.path, buffer_size=_READ_BUFFER, pre_buffer=False)
 
     def schema(self) -> pa.Schema:
-        with reading(self.path), self._open() as file:
-            return file.schema_arrow
+        return self._schema
 
     def count(self) -> int:
-        with reading(self.path), self._open() as file:
-            return int(file.metadata.num_rows)
+        return self._count
 
     def batches(self) -> Iterator[pa.Table]:
         return self._read(None)
@@ -40,7 +43,7 @@ class ParquetPart(Part):
     def _read(self, names: Collection[str] | None) -> Iterator[pa.Table]:
         with reading(self.path), self._open() as file:
             # With none of the columns, batches still tell how many rows lack them.
-            present = None if names is None else [n for n in file.schema_arrow.names if n in names]
+            present = None if names is None else [n for n in self._schema.names if n in names]
             for group in range(file.num_row_groups):
                 rows = _batch_rows(file, group, present)
                 for batch in file.iter_batches(rows, [group], present, use_threads=False):
@@ -49,7 +52,7 @@ class ParquetPart(Part):
     def rewrite(self, target: Path, reward: str, take: Take) -> None:
         with self._open() as file:
             codec = file.metadata.row_group(0).column(0).compression if file.num_row_groups else ""
-        schema = extend(self.schema().empty_table(), reward, take).schema
+        schema = extend(no_rows(self._schema), reward, take).schema
         tables = (extend(table, reward, take) for table in self.batches())
         write_parquet(target, schema, tables, _CODECS.get(codec, "snappy"))
 

@@ -15,6 +15,11 @@ def rows_per_batch(row_bytes: float) -> int:
     return max(1, min(_LONGEST_BATCH, int(BATCH_BYTES / max(1, row_bytes))))
 
 
+def no_rows(schema: pa.Schema) -> pa.Table:
+    """Schema.empty_table fails on some extension types."""
+    return pa.table([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
@@ -88,11 +93,14 @@ def _cast(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
 
 
 def as_text(values: Iterable[object]) -> pa.Array:
-    """Text as it is, and anything else as JSON."""
-    texts = [
-        value if value is None or isinstance(value, str) else to_json(value) for value in values
-    ]
-    return pa.array(texts, pa.string())
+    """Text as it is, bytes in Base64, and numbers, lists and objects as JSON."""
+    return pa.array([None if value is None else _text(value) for value in values], pa.string())
+
+
+def _text(value: object) -> bytes:
+    is_json = isinstance(value, int | float | list | dict)
+    # JSON may hold half of a surrogate pair, which UTF-8 cannot.
+    return (to_json(value) if is_json else _spell(value)).encode(errors="backslashreplace")
 
 
 def _spell(value: object) -> str:
