@@ -45,7 +45,8 @@ static double highest_opening(const bsw_steps *steps, const uint32_t *rows, size
 /* An id may be used again, but only after an end, and not for the steps that it lacked. */
 static bool resumes_id(const bsw_steps *steps, const uint32_t *latest, uint32_t first,
                        uint32_t row) {
-    uint32_t seen = steps->episode.count > 1 ? latest[steps->episode.codes[row]] : 0;
+    if (!steps->episode.codes || steps->episode.count < 2) return false;
+    uint32_t seen = latest[steps->episode.codes[row]];
     if (!seen || !bsw_same_env(steps, seen - 1, row)) return false;
     return (bsw_same_id(&steps->episode, first, row) && steps->step[row] < steps->step[first]) ||
            (steps->step[row] > steps->step[seen - 1] && !bsw_flags_part(steps, seen - 1, row));
