@@ -1,0 +1,78 @@
+"""A Ray dataset: rows that belong together are sent to one worker, which annotates them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import ray.data
+from ray.data.context import ShuffleStrategy
+from ray.exceptions import UserCodeException
+
+from .grouping import Grouping
+from .request import Request
+
+_GROUP = "__backsweep_group"
+# Ray hashes groups to partitions, which come out uneven unless each gets several.
+_GROUPS_PER_PARTITION = 8
+_WHOLE_BLOCKS = {"batch_size": None, "batch_format": "pyarrow"}
+
+
+def annotate_dataset(dataset: ray.data.Dataset, request: Request) -> ray.data.Dataset:
+    schema = _arrow_schema(dataset)
+    if schema is None:  # no rows, so Ray knows no columns
+        return dataset
+    grouping = Grouping.choose(schema, request)
+    if not grouping.keys:
+        return dataset.map_batches(annotate_group, fn_args=[grouping], **_WHOLE_BLOCKS)
+
+    # Ray's shuffle fails on blocks without columns, which a map makes of empty ones. They can be
+    # left out only once they exist. The driver holds references to the rest, not their rows.
+    bundles = dataset.materialize().iter_internal_ref_bundles()
+    blocks = [each.ref for bundle in bundles for each in bundle.blocks if each.metadata.num_rows]
+    if not blocks:
+        return ray.data.from_arrow(grouping.annotate(schema.empty_table()))
+    filled = ray.data.from_arrow_refs(blocks)
+    # This context is the new dataset's own. SHUFFLE_V2 runs on tasks, which Ray repeats when a
+    # worker dies. HASH_SHUFFLE keeps rows in actors, which take them along.
+    vars(filled.context).update(vars(dataset.context.copy()))
+    filled.context.shuffle_strategy = ShuffleStrategy.SHUFFLE_V2
+
+    groups = len(blocks) * _GROUPS_PER_PARTITION
+    return (
+        filled.map_batches(_label_groups, fn_args=[grouping, groups], **_WHOLE_BLOCKS)
+        .groupby(_GROUP, num_partitions=len(blocks))
+        .map_groups(annotate_group, fn_args=[grouping], batch_format="pyarrow")
+    )
+
+
+def _arrow_schema(dataset: ray.data.Dataset) -> pa.Schema | None:
+    schema = dataset.schema()
+    if schema is not None and not isinstance(schema.base_schema, pa.Schema):
+        # pandas has one type for text and lists, so a worker converts a row.
+        schema = dataset.limit(1).map_batches(lambda table: table, **_WHOLE_BLOCKS).schema()
+    return schema.base_schema if schema is not None and schema.names else None
+
+
+class BadDataError(UserCodeException, ValueError):  # type: ignore[misc]
+    """Ray reports any other kind of error as a fault of its own."""
+
+
+@contextmanager
+def _blaming_the_data() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BadDataError(str(error)) from None
+
+
+# These two are generators because Ray hides a plain function's error behind a message of its own.
+def _label_groups(block: pa.Table, grouping: Grouping, groups: int) -> Iterator[pa.Table]:
+    with _blaming_the_data():
+        labels = grouping.labels(block, groups)
+    yield block.append_column(_GROUP, pa.array(labels))
+
+
+def annotate_group(group: pa.Table, grouping: Grouping) -> Iterator[pa.Table]:
+    with _blaming_the_data():
+        result = grouping.annotate(group.drop_columns(_GROUP) if grouping.keys else group)
+    yield result
