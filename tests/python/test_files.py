@@ -193,6 +193,15 @@ def test_rllib_batches_keep_their_layout(multi_agent, tmp_path):
     assert batches == [{**RLLIB[0], "return": [3, 4]}, {**RLLIB[1], "return": [4, 8]}]
 
 
+@pytest.mark.parametrize("kind", [pa.null(), pa.string()])
+def test_rllib_parquet_of_a_single_agent_has_no_agent_ids(kind, tmp_path):
+    steps = {"eps_id": list("aab"), "agent_id": pa.nulls(3, kind), "rewards": [1, 2, 4]}
+    put(tmp_path / "in/cartpole-v1/run-000001-00001/0.parquet", steps)
+    assert returns(tmp_path / "in") == [2, 2, 4]
+    annotate(tmp_path / "in", output=tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["return"].to_pylist() == [2, 2, 4]
+
+
 def test_parquet_with_an_episode_a_row_keeps_its_layout(tmp_path):
     source = put(tmp_path / "in.parquet", {"rewards": [[1, 2], [], [4], [2, 2]]})
     assert returns(source) == [2, 2, 4, 3, 2]

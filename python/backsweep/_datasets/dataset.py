@@ -64,17 +64,25 @@ class Dataset:
             if count and self.reward not in [*part.names(), *self._partitions]:
                 raise ValueError(f"{part.path} has no column {self.reward!r}, as other files do")
         self._numbering = self._name_for_rows(chosen, names)
-        first = next(self.chosen_steps())
-        chosen = columns.recognise(first.column_names, request, warn=False)
-        for role, column in chosen.items():
+        self._settle_roles()
+
+    def _settle_roles(self) -> None:
+        """By the cells, once, so that every run of the steps has the same columns."""
+        request, first = self._request, next(self.chosen_steps())
+        self.roles: dict[str, str] = {}
+        for role, column in columns.recognise(first.column_names, request, warn=False).items():
             cells = Cells(first[column.name], column.name, role, self.place)
-            if column.guessed and _is_wrong_guess(role, cells, request):
+            is_wrong = column.guessed and _is_wrong_guess(role, cells, request)
+            if is_wrong or self._is_empty_env(role, column.name):
                 self._needed.remove(column.name)
-        self.roles = {
-            role: column.name
-            for role, column in chosen.items()
-            if column.name in self._needed or not column.guessed
-        }
+            else:
+                self.roles[role] = column.name
+
+    def _is_empty_env(self, role: str, name: str) -> bool:
+        """With a single agent, RLlib writes an agent_id of nulls."""
+        if role not in ("env", "agent") or "env" in self._request.columns:
+            return False
+        return all(table[name].null_count == len(table) for table in self._rows([name]))
 
     def _name_for_rows(self, chosen: dict[str, columns.Column], names: list[str]) -> str | None:
         """Where each row is an episode, flatten would number those of each batch from 0."""
