@@ -22,7 +22,7 @@ compile = "$(TOOLS)cmake" -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) &
 run_c_tests = "$(TOOLS)ctest" --test-dir $(1) --parallel $(JOBS) --output-on-failure \
 	--no-tests=error
 
-.PHONY: all run developer-build test test-all lint bench install clean
+.PHONY: all run developer-build test-c test test-all test-extras lint bench install clean
 .NOTPARALLEL:
 
 all: $(NEEDS_CMAKE)
@@ -39,12 +39,15 @@ developer-build: $(NEEDS_CMAKE) $(VENV)/installed-test
 	@$(call compile,$(BUILD),-DBACKSWEEP_TESTS=ON -DBACKSWEEP_PYTHON=ON \
 		-DPython_EXECUTABLE="$(BIN)/python")
 
-test: developer-build
+test-c: developer-build
 	$(call run_c_tests,$(BUILD))
+
+test: test-c
 	$(IN_BUILD) "$(BIN)/python" -m pytest tests/python tests/command
 
-test-all: developer-build $(VENV)/installed-test-all $(VENV)/installed-test-no-deps
-	$(call run_c_tests,$(BUILD))
+test-all: test-c test-extras
+
+test-extras: developer-build $(VENV)/installed-test-all $(VENV)/installed-test-no-deps
 	$(IN_BUILD) BACKSWEEP_TEST_ALL=1 PATH="$(BIN):$$PATH" \
 		"$(BIN)/python" -m pytest tests/python tests/command tests/install
 
