@@ -1,87 +1,81 @@
-/* Mistakes about masks, the ends of episodes, and what follows them. */
+/* Mistakes about the ends of episodes, and what follows them. */
 #include "audit/alterations.h"
 
-static const double *zero_where_masked(attempt *a, const double *numbers) {
-    if (!numbers) return NULL;
-    double *copy = bsw_copy_numbers(a, numbers);
-    for (int64_t t = 0; t < a->steps.count; t++)
-        copy[t] = a->steps.mask[t] ? copy[t] : 0;
-    return copy;
+/* Leaves a loop that reads each v+ from the next row of values. */
+static void forget_next_values(attempt *a) {
+    double *bootstraps = bsw_spare_numbers(a);
+    for (int64_t sequence = 0; sequence < a->steps.sequences; sequence++)
+        bootstraps[sequence] = bootstrap_of(&a->steps, sequence);
+    a->steps.bootstraps = bootstraps;
+    a->steps.next_values = NULL;
 }
 
-bool bsw_ignore_mask(attempt *a, int form) {
-    enum { AS_STORED, REWARDS_ZEROED, VALUES_ZEROED_TOO };
-    audit_steps *s = &a->steps;
-    if (!s->mask || (form == VALUES_ZEROED_TOO && !s->values)) return false;
-    if (form != AS_STORED) s->rewards = zero_where_masked(a, s->rewards);
-    if (form == VALUES_ZEROED_TOO) s->values = zero_where_masked(a, s->values);
-    s->mask = NULL;
-    return true;
+/* v+ as it would be if no episode ended. */
+static double *values_in_next_rows(attempt *a, bool from_values) {
+    attempt endless = *a;
+    endless.steps.terminated = endless.steps.truncated = NULL;
+    if (from_values) forget_next_values(&endless);
+    bsw_spell_out(&endless);
+    return (double *)endless.steps.next_values;
 }
 
-bool bsw_end_at_mask(attempt *a, int form) {
-    enum { ANY_GAP, INNER_GAPS, SUM_ONLY, MASK_AS_FLAG };
-    audit_steps *s = &a->steps;
-    if (!s->mask) return false;
-    if (form == SUM_ONLY) bsw_spell_out(a);
-    const uint8_t **flags = form == SUM_ONLY ? &s->truncated : &s->terminated;
-    uint8_t *ends = bsw_copy_flags(a, *flags);
+typedef struct {
+    int by; /* the loop reads index t + by */
+    enum { EDGE_CLEAR, EDGE_KEPT, EDGE_WRAPPED, EDGES } edge;
+    bool skips_masked;
+} shifting;
+
+/* Wrapping reads beyond a window, so it needs elements that no other mistake has copied. */
+BSW_INLINE void *shifted(attempt *a, const void *elements, int64_t size, shifting how) {
+    if (!elements) return NULL;
+    const audit_steps *s = &a->steps;
+    const char *from = elements;
+    char *to = memmove(bsw_spare_numbers(a), from, (size_t)(s->count * size));
     for (audit_run run = {0}; bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
-        const int64_t end = form == INNER_GAPS ? last_live(s, run.sequence) : run.end;
-        for (int64_t t = run.begin; t < end; t++) {
-            if (s->mask[t]) continue;
-            if (form == MASK_AS_FLAG) {
-                ends[t] = 1;
-            } else if (t > run.begin && !is_set(s->truncated, t - 1)) {
-                ends[t - 1] = 1;
-            }
+        int64_t t = how.by > 0 ? run.begin : run.end - 1;
+        int64_t reader = -1, wrapped = -1;
+        for (; t >= run.begin && t < run.end; t += how.by) {
+            if (how.skips_masked && !s->mask[t]) continue;
+            if (reader >= 0) memmove(to + reader * size, from + t * size, (size_t)size);
+            if (reader < 0) wrapped = t;
+            reader = t;
         }
+        if (reader < 0 || how.edge == EDGE_KEPT) continue;
+        if (how.by > 0 && run.begin == 0 && s->cut_before) wrapped = -s->cut_before;
+        if (how.by < 0 && run.end == s->count && s->cut_after)
+            wrapped = s->count + s->cut_after - 1;
+        memset(to + reader * size, 0, (size_t)size);
+        if (how.edge == EDGE_WRAPPED)
+            memmove(to + reader * size, from + wrapped * size, (size_t)size);
     }
-    *flags = ends;
-    if (form == MASK_AS_FLAG) s->mask = NULL;
-    return true;
+    return to;
 }
 
-/* Elements at a sequence's edge keep what they held. */
-static void shift(const audit_steps *s, void *elements, int64_t size, int by) {
-    for (audit_run run = {0}; bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
-        char *first = (char *)elements + run.begin * size;
-        memmove(by > 0 ? first : first + size, by > 0 ? first + size : first,
-                (size_t)((run.end - run.begin - 1) * size));
-    }
-}
-
-static uint8_t *shifted_but_for_edges(attempt *a, const uint8_t *flags, int by) {
-    if (!flags) return NULL;
-    uint8_t *copy = bsw_copy_flags(a, flags);
-    shift(&a->steps, copy, 1, by);
-    return copy;
-}
-
-uint8_t *bsw_shifted_flags(attempt *a, const uint8_t *flags, int by) {
-    uint8_t *copy = shifted_but_for_edges(a, flags, by);
-    for (audit_run run = {0}; copy && bsw_next_run(&a->steps, RUN_OF_SEQUENCE, &run);)
-        copy[by > 0 ? run.end - 1 : run.begin] = 0;
-    return copy;
-}
-
-/* Each of three ways leaves the truncated values where they are, or takes them along. */
+/* The forms are every choice of a direction, of what the truncations do, of an edge, and of whether
+ * masked steps are skipped. */
 bool bsw_shift_flags(attempt *a, int form) {
-    enum { LATE, EARLY, EARLY_BUT_THE_LAST, WAYS };
+    enum { MOVE_ALONE, MOVE_WITH_VALUES, STAY, MOVE_BUT_VALUES_COUNT, TRUNCATIONS };
     audit_steps *s = &a->steps;
-    const bool moves_values = form >= WAYS;
-    if (!(s->terminated || s->truncated) ||
-        (moves_values && !(s->truncated && s->truncated_values)))
-        return false;
-    const int by = form % WAYS == LATE ? -1 : 1;
-    uint8_t *(*const shifted)(attempt *, const uint8_t *, int) =
-        form % WAYS == EARLY_BUT_THE_LAST ? shifted_but_for_edges : bsw_shifted_flags;
-    s->terminated = shifted(a, s->terminated, by);
-    s->truncated = shifted(a, s->truncated, by);
-    if (!moves_values) return true;
-    double *values = bsw_copy_numbers(a, s->truncated_values);
-    shift(s, values, sizeof *values, by);
-    s->truncated_values = values;
+    const int truncations = form / 2 % TRUNCATIONS;
+    const shifting how = {form % 2 ? 1 : -1, form / 2 / TRUNCATIONS % EDGES,
+                          form >= 2 * TRUNCATIONS * EDGES};
+    const bool applies = truncations == MOVE_ALONE ? s->terminated || s->truncated
+                         : truncations == STAY     ? s->terminated && s->truncated
+                                                   : s->truncated && (s->truncated_values ||
+                                                                  truncations == MOVE_WITH_VALUES);
+    if (!applies || (how.skips_masked && !s->mask)) return false;
+    if (truncations == MOVE_WITH_VALUES)
+        s->truncated_values = shifted(a, s->truncated_values ? s->truncated_values : s->next_values,
+                                      sizeof(double), how);
+    if (truncations == MOVE_BUT_VALUES_COUNT) {
+        double *after = values_in_next_rows(a, false);
+        for (int64_t t = 0; t < s->count; t++)
+            after[t] = s->truncated[t] ? s->truncated_values[t] : after[t];
+        s->next_values = after;
+        s->truncated_values = NULL;
+    }
+    s->terminated = shifted(a, s->terminated, 1, how);
+    if (truncations != STAY) s->truncated = shifted(a, s->truncated, 1, how);
     return true;
 }
 
@@ -92,14 +86,12 @@ bool bsw_terminate_at_truncation(attempt *a, int form) {
 }
 
 bool bsw_ignore_truncation(attempt *a, int form) {
-    (void)form;
-    const bool applies = a->steps.truncated;
-    a->steps.truncated = NULL;
-    return applies;
-}
-
-static bool has_trace(const audit_steps *s) {
-    return s->estimator == BSW_GAE || s->estimator == BSW_LAMBDA_RETURNS;
+    enum { WITH_GIVEN_VALUES, WITH_NEXT_ROW };
+    audit_steps *s = &a->steps;
+    if (!s->truncated || (form == WITH_NEXT_ROW && !(s->values && s->next_values))) return false;
+    if (form == WITH_NEXT_ROW) forget_next_values(a);
+    s->truncated = NULL;
+    return true;
 }
 
 /* Without a trace apart from the value, this is trace_not_cut. */
@@ -108,23 +100,6 @@ bool bsw_ignore_termination(attempt *a, int form) {
     const bool applies = a->steps.terminated && has_trace(&a->steps);
     a->steps.terminated = NULL;
     return applies;
-}
-
-/* v+ as it would be if no episode ended. */
-static double *values_in_next_rows(attempt *a, bool from_values) {
-    attempt endless = *a;
-    endless.steps.terminated = endless.steps.truncated = NULL;
-    if (from_values && a->steps.next_values) {
-        double *bootstraps = bsw_spare_numbers(a);
-        for (int64_t sequence = 0; sequence < a->steps.sequences; sequence++) {
-            const int64_t last = last_live(&a->steps, sequence);
-            bootstraps[sequence] = last < 0 ? 0 : a->steps.next_values[last];
-        }
-        endless.steps.bootstraps = bootstraps;
-        endless.steps.next_values = NULL;
-    }
-    bsw_spell_out(&endless);
-    return (double *)endless.steps.next_values;
 }
 
 bool bsw_continue_after_termination(attempt *a, int form) {
@@ -191,7 +166,7 @@ bool bsw_drop_bootstrap(attempt *a, int form) {
     if (form == UNLESS_TRUNCATED) replace_bootstraps(a, NULL);
     if (form == EVEN_IF_TRUNCATED) terminate_last_steps(a, NULL);
     if (form != AFTER_EVERY_WINDOW) return form == UNLESS_TRUNCATED || s->truncated;
-    s->values = s->next_values = s->truncated_values = s->bootstraps = NULL;
+    drop_values(s);
     return s->estimator == BSW_NSTEP_RETURNS;
 }
 
@@ -216,13 +191,21 @@ bool bsw_join_sequences(attempt *a, int form) {
 }
 
 bool bsw_keep_trace(attempt *a, int form) {
-    enum { AT_ANY_END, AT_TERMINATIONS, AT_TRUNCATIONS, WINDOW_SEES_NO_TERMINATION };
+    enum {
+        AT_ANY_END,
+        AT_TERMINATIONS,
+        AT_TRUNCATIONS,
+        WINDOW_SEES_NO_TERMINATION,
+        ONLY_ITS_VALUE_DOES
+    };
     audit_steps *s = &a->steps;
     const uint8_t *terminated = s->terminated;
     const uint8_t *truncated = s->truncated;
-    if (form == WINDOW_SEES_NO_TERMINATION) {
+    if (form >= WINDOW_SEES_NO_TERMINATION) {
+        if (!terminated || s->estimator != BSW_NSTEP_RETURNS) return false;
+        if (form == ONLY_ITS_VALUE_DOES) bsw_set_values_aside(a);
         s->terminated = NULL;
-        return terminated && s->estimator == BSW_NSTEP_RETURNS;
+        return true;
     }
     /* Without a trace apart from the value, keeping it at truncations is truncation_ignored. */
     const bool applies = form == AT_TERMINATIONS  ? terminated && truncated

@@ -7,20 +7,28 @@
 typedef bool alteration(attempt *a, int form);
 typedef void finishing(attempt *a, double *y, int form);
 
+/* alter_masks.c */
+alteration bsw_ignore_mask, bsw_end_at_mask, bsw_use_mask_as_flag;
+
 /* alter_ends.c */
-alteration bsw_ignore_mask, bsw_end_at_mask, bsw_shift_flags, bsw_terminate_at_truncation,
-    bsw_ignore_truncation, bsw_ignore_termination, bsw_continue_after_termination,
-    bsw_bootstrap_from_reset_state, bsw_bootstrap_from_current_state, bsw_drop_bootstrap,
-    bsw_skip_last_step, bsw_join_sequences, bsw_keep_trace;
+alteration bsw_shift_flags, bsw_terminate_at_truncation, bsw_ignore_truncation,
+    bsw_ignore_termination, bsw_continue_after_termination, bsw_bootstrap_from_reset_state,
+    bsw_bootstrap_from_current_state, bsw_drop_bootstrap, bsw_skip_last_step, bsw_join_sequences,
+    bsw_keep_trace;
 
 /* alter_sums.c */
 alteration bsw_discount_first_reward, bsw_miscount_window, bsw_trace_without_gamma,
-    bsw_discount_bootstrap_once, bsw_run_forwards, bsw_has_discount, bsw_share_one_return,
-    bsw_round_inputs, bsw_round_to_whole, bsw_round_each_step;
-finishing bsw_discount_once_more, bsw_restore_order, bsw_keep_reversed, bsw_discount_from_start,
-    bsw_repeat_first_return;
+    bsw_discount_bootstrap_once, bsw_count_from_start, bsw_share_one_return, bsw_keep_values;
+finishing bsw_discount_once_more, bsw_discount_from_start, bsw_repeat_first_return;
 
-/* Flags as a loop finds them that reads index t + by, with none past a sequence's ends. */
-uint8_t *bsw_shifted_flags(attempt *a, const uint8_t *flags, int by);
+/* alter_order.c */
+alteration bsw_run_forwards, bsw_run_episodes_forwards, bsw_flip_inputs, bsw_fold_windows_forwards,
+    bsw_alter_nothing;
+finishing bsw_restore_order, bsw_reverse_results, bsw_insert_in_front,
+    bsw_insert_in_front_by_episode;
+
+/* alter_types.c */
+alteration bsw_round_inputs, bsw_truncate_deltas, bsw_truncate_each_term, bsw_round_to_whole,
+    bsw_round_each_step;
 
 #endif

@@ -61,8 +61,7 @@ double *bsw_run_kernel(attempt *a, const audit_steps *s) {
         args.truncated_values = numbers_or(s->truncated_values, 0, &s->count);
     if (s->estimator != BSW_RETURNS)
         args.values = s->values ? vector(s->values, BSW_FLOAT64, &s->count) : zeros;
-    if (s->estimator == BSW_GAE || s->estimator == BSW_LAMBDA_RETURNS)
-        args.lam = numbers_or(s->lams, s->lam, &s->count);
+    if (has_trace(s)) args.lam = numbers_or(s->lams, s->lam, &s->count);
     if (s->estimator == BSW_NSTEP_RETURNS) args.n = BSW_NUMBER(s->n);
 
     double *y = bsw_spare_numbers(a);
@@ -108,6 +107,49 @@ BSW_INLINE double finite_size(double number) {
     return size <= DBL_MAX ? size : 0;
 }
 
+/* Makes gamma the whole weight of the next step's result. */
+static void fold_lam(attempt *a, audit_steps *s) {
+    double *weights = s->gammas || s->lams ? bsw_spare_numbers(a) : NULL;
+    for (int64_t t = 0; weights && t < s->count; t++)
+        weights[t] = weight_at(s, t);
+    s->gammas = weights;
+    s->gamma *= s->lam;
+    s->lams = NULL;
+    s->lam = 1;
+}
+
+const double *bsw_reduce_to_terms(attempt *a) {
+    bsw_spell_out(a);
+    audit_steps *s = &a->steps;
+    const double *after = s->next_values;
+    const bool is_gae = s->estimator == BSW_GAE;
+    double *terms = bsw_spare_numbers(a), *sizes = bsw_spare_numbers(a);
+    for (audit_run run = {0}; bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
+        const int64_t last = last_live(s, run.sequence);
+        for (int64_t t = run.begin; t < run.end; t++) {
+            const double share = is_gae || s->truncated[t] || t == last ? 1 : 1 - lam_at(s, t);
+            const double ahead = share > 0 ? gamma_at(s, t) * share * after[t] : 0;
+            terms[t] = s->rewards[t] + ahead - (is_gae ? s->values[t] : 0);
+            sizes[t] = fabs(s->rewards[t]) + fabs(ahead);
+        }
+    }
+    drop_values(s);
+    fold_lam(a, s);
+    s->estimator = BSW_RETURNS;
+    s->rewards = terms;
+    s->values = sizes; /* only the tolerance reads them */
+    s->terminated = s->truncated;
+    s->truncated = NULL;
+    return after;
+}
+
+void bsw_set_values_aside(attempt *a) {
+    audit_steps values_alone = a->steps;
+    values_alone.rewards = NULL;
+    a->addend = bsw_run_kernel(a, &values_alone);
+    drop_values(&a->steps);
+}
+
 /* Each step errs in proportion to its terms and its result, which between them bound its v+ too.
  * Those errors then add up as rewards do. */
 void bsw_find_tolerance(attempt *a) {
@@ -125,14 +167,8 @@ void bsw_find_tolerance(attempt *a) {
     audit_steps sums = s;
     sums.estimator = s.estimator == BSW_NSTEP_RETURNS ? s.estimator : BSW_RETURNS;
     sums.rewards = errors;
-    sums.values = sums.next_values = sums.truncated_values = sums.bootstraps = NULL;
-    sums.gamma = s.gamma * s.lam;
-    if (s.gammas || s.lams) {
-        double *weights = bsw_spare_numbers(a);
-        for (int64_t t = 0; t < s.count; t++)
-            weights[t] = weight_at(&s, t);
-        sums.gammas = weights;
-    }
+    drop_values(&sums);
+    fold_lam(a, &sums);
     a->tolerance = bsw_run_kernel(a, &sums);
 }
 

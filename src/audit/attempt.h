@@ -23,8 +23,9 @@ typedef struct {
     audit_room *room;
     audit_steps steps;
     int64_t joined_offsets[2];
-    const uint8_t *episode_ends; /* in the order of time, once `steps` are reversed */
-    const double *addend;        /* to the kernel's result; may be NULL */
+    const audit_steps *given; /* before any mistake */
+    const double *addend;     /* to the kernel's result; may be NULL */
+    int values_added;         /* 1 or -1 if the loop got its result from the other of GAE's pair */
 
     audit_precision precision;
     double (*to_whole)(double); /* how the result was made whole; or NULL */
@@ -44,6 +45,13 @@ double *bsw_run_kernel(attempt *a, const audit_steps *steps);
 /* The same problem with every v+ in next_values and every end in truncated, so that a mistake can
  * change one without the other. */
 void bsw_spell_out(attempt *a);
+
+/* The same problem as `returns` of one term a step, such as GAE's delta, with every end a
+ * termination. Not for n-step returns. Returns v+, and the terms may be changed. */
+const double *bsw_reduce_to_terms(attempt *a);
+
+/* Moves what values contribute to returns or n-step returns into the addend. */
+void bsw_set_values_aside(attempt *a);
 
 /* Sets a->tolerance, from a->y. */
 void bsw_find_tolerance(attempt *a);

@@ -57,7 +57,9 @@ static void add_window(evidence *e, int64_t t, double weight, bool trusts_ends) 
                      : has_end               ? SEES_SEQUENCE
                                              : SEES_BEHIND;
     /* A flag that is read late comes from the step before. */
-    if (!has_start) window->steps.judged_begin = larger(window->steps.judged_begin, 1);
+    if (!has_start)
+        window->steps.judged_begin =
+            larger(window->steps.judged_begin, live_from(s, begin, end) - begin + 1);
     if (!has_end) window->steps.judged_end = smaller(window->steps.judged_end, t + AFTER - begin);
     e->count++;
 }
@@ -86,11 +88,15 @@ static mistake_reach reach_of(const hypothesis *h) {
     return reach;
 }
 
-const audit_steps *bsw_window_for(const evidence *e, const hypothesis *h) {
+static const audit_steps *window_serving(const evidence *e, mistake_reach reach) {
     for (int index = 0; index < e->count; index++) {
-        if (e->windows[index].serves >= reach_of(h)) return &e->windows[index].steps;
+        if (e->windows[index].serves >= reach) return &e->windows[index].steps;
     }
     return NULL;
+}
+
+const audit_steps *bsw_window_for(const evidence *e, const hypothesis *h) {
+    return window_serving(e, reach_of(h));
 }
 
 /* Under whitening an error anywhere shifts every step a little, so only the largest shows where. */
@@ -106,6 +112,26 @@ static int64_t worst_miss(const attempt *a, const audit_steps *s, int64_t last_m
     return worst;
 }
 
+/* Results in reverse order end with those that a window on the sequence's start predicts. */
+static bool matches_far_end(evidence *e, const hypothesis *h) {
+    const audit_steps *start = window_serving(e, SEES_BEHIND);
+    attempt a;
+    if (e->whole->judged_end < e->whole->count) return true;
+    if (!start || is_whitened(h->whitening) || !bsw_predict(&a, e->bench, start, h, WITH_TOLERANCE))
+        return false;
+    int64_t far = start->count + start->cut_after;
+    const int64_t first = start->offsets[start->sequences - 1];
+    for (int64_t t = start->count - 1, left = AFTER; t >= first && left > 0; t--) {
+        if (!is_live(start, t)) continue;
+        do {
+            far--;
+        } while (!is_live(start, far));
+        if (!agrees(&a, t, start->theirs[far])) return false;
+        left--;
+    }
+    return true;
+}
+
 bool bsw_reproduces(evidence *e, const hypothesis *h) {
     attempt a;
     const mistake_reach reach = reach_of(h);
@@ -119,6 +145,7 @@ bool bsw_reproduces(evidence *e, const hypothesis *h) {
             return false;
         if (window->serves == SEES_ALL) return true;
     }
+    if (!is_screened && reach == SEES_FAR_END && !matches_far_end(e, h)) return false;
     if (!bsw_predict(&a, e->bench, e->whole, h, WITH_TOLERANCE)) return false;
     const int64_t miss = bsw_last_miss(&a, e->whole);
     if (miss < 0 || !is_screened) return miss < 0;

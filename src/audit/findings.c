@@ -123,7 +123,7 @@ static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) 
     for (const slip *part = h->slips; part < h->slips + 2 && part->mistake; part++) {
         made = claim(v, part->mistake->kind);
         if (!made) continue;
-        const hypothesis alone = {.slips = {*part}};
+        const hypothesis alone = {.slips = {*part}, .is_restated = h->is_restated};
         describe(what, v, made, effect_alone(what, &alone, h), part->mistake->cause,
                  part->mistake->fix);
         attempt a;
@@ -241,8 +241,7 @@ static void write_message(const audit *what, const whole_verdict *v, entry *made
 
 static bool has_bootstrap(const audit_steps *s, int64_t sequence) {
     const int64_t last = last_live(s, sequence);
-    return last >= 0 && !is_end(s, last) &&
-           (s->next_values ? s->next_values[last] : s->bootstraps[sequence]) != 0;
+    return last >= 0 && !is_end(s, last) && bootstrap_of(s, sequence) != 0;
 }
 
 /* A single number tests only what happens in its own episode. */

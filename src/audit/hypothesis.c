@@ -2,7 +2,13 @@
 
 bool bsw_alter(attempt *a, audit_bench *bench, const audit_steps *given, const hypothesis *h) {
     bench->room.used = 1;
-    *a = (attempt){.room = &bench->room, .steps = *given, .precision = bench->precision};
+    *a = (attempt){
+        .room = &bench->room, .steps = *given, .given = given, .precision = bench->precision};
+    if (h->is_restated) {
+        if (!has_trace(given) || !given->values) return false;
+        a->values_added = given->estimator == BSW_GAE ? -1 : 1;
+        a->steps.estimator = given->estimator == BSW_GAE ? BSW_LAMBDA_RETURNS : BSW_GAE;
+    }
     if (h->replaces[GAMMA]) {
         a->steps.gammas = NULL;
         a->steps.gamma = h->discount[GAMMA];
@@ -29,6 +35,11 @@ bool bsw_predict(attempt *a, audit_bench *bench, const audit_steps *given, const
         if (!made->mistake->finish) continue;
         made->mistake->finish(a, a->y, made->form);
         if (a->tolerance) made->mistake->finish(a, a->tolerance, made->form);
+    }
+    for (int64_t t = 0; a->values_added && t < given->count; t++) {
+        a->y[t] += a->values_added * given->values[t];
+        if (a->tolerance)
+            a->tolerance[t] += a->precision.each_step.relative * fabs(given->values[t]);
     }
     bsw_whiten_like_theirs(a, given, h->whitening);
     return true;

@@ -19,6 +19,7 @@ typedef struct {
     slip slips[2]; /* in the catalogue's order; unused ones have no mistake */
     bool replaces[DISCOUNTS];
     double discount[DISCOUNTS];
+    bool is_restated; /* GAE as lambda returns minus values, or those as GAE plus values */
     whitening whitening;
     bool on_wrong_axis;
     int axis;

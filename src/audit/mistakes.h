@@ -5,7 +5,13 @@
 #include "audit/attempt.h"
 
 /* Which steps a mistake's result at t depends on, and so which windows of the data can test it. */
-typedef enum { SEES_AHEAD, SEES_BEHIND, SEES_SEQUENCE, SEES_ALL } mistake_reach;
+typedef enum {
+    SEES_AHEAD,
+    SEES_BEHIND,
+    SEES_FAR_END, /* each sequence's results are in reverse order */
+    SEES_SEQUENCE,
+    SEES_ALL
+} mistake_reach;
 
 typedef enum {
     EXACT,
@@ -21,6 +27,7 @@ typedef struct {
     const char *cause, *fix;
     /* Moves or scales the kernel's result, and then its tolerance. May be NULL. */
     void (*finish)(attempt *a, double *y, int form);
+    int rare_forms; /* more, which are tried only alone, since pairs of them would be too many */
     mistake_reach reach;
     mistake_sharpness sharpness;
 } mistake;

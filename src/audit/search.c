@@ -61,12 +61,9 @@ static bool comes_close(evidence *e, const audit_steps *window, const hypothesis
  * little data, being short is also the only evidence for it. */
 static void try_fitting(evidence *e, hypothesis h, bool gamma, bool lam, explanations *into) {
     const audit_steps *window = bsw_window_for(e, &h);
-    const bsw_estimator estimator = e->whole->estimator;
     h.replaces[GAMMA] = gamma;
     h.replaces[LAM] = lam;
-    if (!window || (lam && estimator != BSW_GAE && estimator != BSW_LAMBDA_RETURNS) ||
-        !is_new(into, &h))
-        return;
+    if (!window || (lam && !has_trace(window)) || !is_new(into, &h)) return;
     if (!bsw_fit_discounts(e->bench, window, &h) || !comes_close(e, window, &h)) return;
     const bool is_proven = is_overdetermined(e, window, &h);
     const bool is_simple = !h.slips[0].mistake && !(gamma && lam) && !is_whitened(h.whitening);
@@ -84,12 +81,19 @@ static void try_fitting(evidence *e, hypothesis h, bool gamma, bool lam, explana
 }
 
 /* Start from {bsw_mistakes, -1}. False after the last. */
-static bool next_slip(slip *at, mistake_sharpness bluntest) {
+static bool next_slip(slip *at, mistake_sharpness bluntest, bool is_alone) {
     at->form++;
     for (; at->mistake->kind; at->mistake++, at->form = 0) {
-        if (at->form < at->mistake->forms && at->mistake->sharpness <= bluntest) return true;
+        const int forms = at->mistake->forms + (is_alone ? at->mistake->rare_forms : 0);
+        if (at->form < forms && at->mistake->sharpness <= bluntest) return true;
     }
     return false;
+}
+
+static void try_both_statements(evidence *e, hypothesis h, explanations *into) {
+    if (try_hypothesis(e, &h, into) || h.slips[0].mistake->sharpness != EXACT) return;
+    h.is_restated = true;
+    try_hypothesis(e, &h, into);
 }
 
 void bsw_search_discounts(evidence *e, const hypothesis *base, explanations *into) {
@@ -104,7 +108,7 @@ static void search_beside(evidence *e, hypothesis h, mistake_sharpness bluntest,
     if (!window || window->count > LONGEST_WINDOW || !bsw_alter(&a, e->bench, window, &h)) return;
     const mistake *first = h.slips[0].mistake;
     if (first->sharpness == EXACT) bsw_search_discounts(e, &h, into);
-    for (slip second = {first + 1, -1}; next_slip(&second, bluntest);) {
+    for (slip second = {first + 1, -1}; next_slip(&second, bluntest, false);) {
         h.slips[1] = second;
         if (first->sharpness == EXACT && !is_same_kind(first, second.mistake) &&
             bsw_window_for(e, &h))
@@ -122,10 +126,11 @@ void bsw_search(evidence *e, const hypothesis *base, int mistakes, mistake_sharp
     if (mistakes + h.on_wrong_axis > 1 && e->whole->judged_end - e->whole->judged_begin < FEW_STEPS)
         bluntest = EXACT;
     if (mistakes == 2) try_fitting(e, h, true, true, into);
-    for (slip first = {bsw_mistakes, -1}; next_slip(&first, bluntest);) {
+    for (slip first = {bsw_mistakes, -1};
+         next_slip(&first, bluntest, mistakes + h.on_wrong_axis == 1);) {
         h.slips[0] = first;
         if (mistakes == 1) {
-            try_hypothesis(e, &h, into);
+            try_both_statements(e, h, into);
         } else {
             search_beside(e, h, bluntest, into);
         }

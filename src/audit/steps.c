@@ -134,6 +134,8 @@ audit_steps bsw_audit_window(const audit_steps *steps, int64_t begin, int64_t en
     window.count = end - begin;
     window.sequences = bsw_audit_sequence_at(steps, end - 1) + 1 - first;
     window.bootstraps += first;
+    window.cut_before = begin - steps->offsets[first];
+    window.cut_after = steps->offsets[first + window.sequences] - end;
     window.judged_begin = larger(steps->judged_begin - begin, 0);
     window.judged_end = smaller(steps->judged_end, end) - begin;
 #define X(member, slot)                                                                            \

@@ -7,9 +7,10 @@
 /* X(member, slot) */
 #define AUDIT_NUMBERS(X)                                                                           \
     X(rewards, SLOT_REWARDS)                                                                       \
-    X(values, SLOT_VALUES) X(next_values, SLOT_NEXT_VALUES)                                        \
-        X(truncated_values, SLOT_TRUNCATED_VALUES) X(gammas, SLOT_GAMMA) X(lams, SLOT_LAM)         \
-            X(theirs, SLOT_OUT)
+    X(values, SLOT_VALUES)                                                                         \
+    X(next_values, SLOT_NEXT_VALUES)                                                               \
+    X(truncated_values, SLOT_TRUNCATED_VALUES) X(gammas, SLOT_GAMMA) X(lams, SLOT_LAM)             \
+        X(theirs, SLOT_OUT)
 #define AUDIT_FLAGS(X)                                                                             \
     X(terminated, SLOT_TERMINATED) X(truncated, SLOT_TRUNCATED) X(mask, SLOT_MASK)
 
@@ -25,6 +26,7 @@ typedef struct {
     const uint8_t *terminated, *truncated, *mask;
     const double *theirs;             /* the result under audit */
     int64_t judged_begin, judged_end; /* the steps at which it is known, and may be compared */
+    int64_t cut_before, cut_after;    /* what a window lacks of its first and last sequences */
 } audit_steps;
 
 /* Copies up to `most_sequences` of a checked call. Free the steps after a failure too. */
@@ -49,9 +51,21 @@ static inline double gamma_at(const audit_steps *s, int64_t t) {
     return s->gammas ? s->gammas[t] : s->gamma;
 }
 
+static inline double lam_at(const audit_steps *s, int64_t t) {
+    return s->lams ? s->lams[t] : s->lam;
+}
+
+static inline bool has_trace(const audit_steps *s) {
+    return s->estimator == BSW_GAE || s->estimator == BSW_LAMBDA_RETURNS;
+}
+
+static inline void drop_values(audit_steps *s) {
+    s->values = s->next_values = s->truncated_values = s->bootstraps = NULL;
+}
+
 /* What the result at t+ counts for at t, if t goes on. */
 static inline double weight_at(const audit_steps *s, int64_t t) {
-    return gamma_at(s, t) * (s->lams ? s->lams[t] : s->lam);
+    return gamma_at(s, t) * lam_at(s, t);
 }
 
 /* The first unmasked step from t on, or else `end`. */
@@ -67,6 +81,13 @@ static inline int64_t last_live(const audit_steps *s, int64_t sequence) {
         if (is_live(s, t)) return t;
     }
     return -1;
+}
+
+/* The value after a sequence, even if its last step ends an episode. */
+static inline double bootstrap_of(const audit_steps *s, int64_t sequence) {
+    const int64_t last = last_live(s, sequence);
+    if (s->next_values) return last < 0 ? 0 : s->next_values[last];
+    return s->bootstraps ? s->bootstraps[sequence] : 0;
 }
 
 /* Runs of consecutive steps. */
