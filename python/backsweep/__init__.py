@@ -3,7 +3,7 @@
 Index ``t`` is one call of ``env.step``: ``rewards[t]`` is R(t+1), ``values[t]`` is V(S(t)), and
 ``terminated[t]`` and ``truncated[t]`` are what that call returned. ``help(backsweep.returns)``
 explains the keywords that the estimators share. ``backsweep.mdp`` finds the values of models.
-``backsweep.gymnasium``, ``backsweep.sb3`` and ``backsweep.verl`` load when they are first used.
+``backsweep.plot``, ``.gymnasium``, ``.sb3`` and ``.verl`` load when they are first used.
 """
 
 import importlib as _importlib
@@ -56,11 +56,12 @@ __all__ = [
 # These stay out of __all__, so that a star import needs no optional package.
 if _typing.TYPE_CHECKING:
     from . import gymnasium as gymnasium
+    from . import plot as plot
     from . import sb3 as sb3
     from . import verl as verl
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("gymnasium", "sb3", "verl"):
+        if name in ("gymnasium", "plot", "sb3", "verl"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

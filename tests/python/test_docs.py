@@ -13,7 +13,7 @@ import backsweep
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OPTIONAL = ("gymnasium", "jax", "pandas", "pyarrow", "stable_baselines3")
+OPTIONAL = ("gymnasium", "jax", "matplotlib", "pandas", "pyarrow", "stable_baselines3")
 KL_WEIGHT = VAPO_ALPHA = 0.05
 
 
