@@ -4,12 +4,13 @@
 #include "input.h"
 #include "output.h"
 
+#include "logs/extend.h"
+
 #include <stdlib.h>
 
 enum { NAME_SIZE = 48 };
 
 typedef struct result {
-    const bsw_log *log;
     size_t count;
     char names[BSW_MOST_NEW_COLUMNS][NAME_SIZE];
     double *columns[BSW_MOST_NEW_COLUMNS];
@@ -38,25 +39,14 @@ static void choose_name(const bsw_record *header, const char *usual, char name[N
              name);
 }
 
-static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report) {
-    const result *r = context;
-    const bsw_table *table = &r->log->table;
-    bsw_record row = {0};
-    size_t index = 0;
-    bool ok = true;
-    while (ok && (ok = bsw_next_row(table, &row, report)) && row.kind != BSW_ROW_END) {
-        bool data = row.kind == BSW_ROW_DATA;
-        if (data && index++ == r->log->order.count) break;
-        if (data || row.kind == BSW_ROW_HEADER) bsw_put_cells(writer, &row, table->header.count);
-        for (size_t i = 0; i < r->count; i++) {
-            if (data) bsw_put_number(writer, r->columns[i][index - 1]);
-            if (row.kind == BSW_ROW_HEADER) bsw_put_text(writer, bsw_span_of(r->names[i]));
-        }
-        ok = bsw_end_row(writer, &row);
-    }
-    bsw_row_free(&row);
-    return ok &&
-           (index == r->log->order.count || BSW_FAIL(report, "it changed while it was being read"));
+static bool number_at(void *context, size_t row, size_t column, double *value) {
+    *value = ((const result *)context)->columns[column][row];
+    return true;
+}
+
+static bool write_result(const char *path, const bsw_log *log, result *r, bsw_report *report) {
+    bsw_extension extension = {log, r->count, {r->names[0], r->names[1]}, number_at, r};
+    return write_output(path, &log->table.dialect, bsw_put_extended, &extension, report);
 }
 
 static bool compute(const bsw_recipe *recipe, bool explain, input *in, result *r,
@@ -84,10 +74,10 @@ static bool compute(const bsw_recipe *recipe, bool explain, input *in, result *r
 bool annotate(const options *given, bool advantages, bsw_report *report) {
     bsw_recipe recipe = {given->gamma, given->n, given->lam, advantages};
     input in;
-    result r = {.log = &in.log};
+    result r = {0};
     bool ok = read_input(&in, given, bsw_values_needed(&recipe), report) &&
               compute(&recipe, given->explain, &in, &r, report) &&
-              write_output(given->output, &in.log.table.dialect, put_rows, &r, report);
+              write_result(given->output, &in.log, &r, report);
     for (size_t i = 0; i < BSW_MOST_NEW_COLUMNS; i++)
         free(r.columns[i]);
     free_input(&in);

@@ -2,7 +2,7 @@
 
 #include "errors.h"
 
-#include "logs/writer.h"
+#include "logs/extend.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -72,6 +72,7 @@ static PyObject *roles_of(const bsw_columns *columns) {
 static void keep_only_table(bsw_log *log) {
     bsw_log rest = *log;
     *log = (bsw_log){.text = rest.text, .table = rest.table, .columns = rest.columns};
+    log->order.count = rest.order.count;
     rest.text = (bsw_text){0};
     rest.table = (bsw_table){0};
     bsw_log_free(&rest);
@@ -117,73 +118,51 @@ PyObject *bsw_python_open_log(PyObject *module, PyObject *arguments) {
 }
 
 typedef struct {
-    const bsw_table *table;
-    PyObject *names, *take;
-} addition;
-
-/* What `take` gave last. */
-typedef struct {
-    PyObject *owner;
+    PyObject *take;
+    PyObject *owner; /* what `take` gave last */
     bsw_span left;
 } numbers;
 
-static bool put_number(bsw_writer *writer, PyObject *take, numbers *from, bsw_report *report) {
-    double value;
+static bool next_number(void *context, size_t row, size_t column, double *value) {
+    (void)row;
+    (void)column;
+    numbers *from = context;
     if (from->left.size == 0) {
         Py_XDECREF(from->owner);
-        from->owner = PyObject_CallNoArgs(take);
+        from->owner = PyObject_CallNoArgs(from->take);
         const char *data = from->owner ? PyBytes_AsString(from->owner) : NULL;
         if (!data) return false;
         from->left = (bsw_span){data, (size_t)PyBytes_Size(from->owner)};
     }
-    if (from->left.size < sizeof value) return BSW_FAIL(report, "it changed while it was read");
-    memcpy(&value, from->left.data, sizeof value);
-    from->left = bsw_after(from->left, sizeof value);
-    bsw_put_number(writer, value);
-    return true;
-}
-
-static bool put_name(bsw_writer *writer, PyObject *name) {
-    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
-    if (text) bsw_put_label(writer, bsw_span_of(text));
-    return text != NULL;
-}
-
-static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report) {
-    const addition *new = context;
-    bsw_record row = {0};
-    numbers from = {0};
-    bool ok = true;
-    while (ok && (ok = bsw_next_row(new->table, &row, report)) && row.kind != BSW_ROW_END) {
-        bool data = row.kind == BSW_ROW_DATA, has_cells = data || row.kind == BSW_ROW_HEADER;
-        if (has_cells) bsw_put_cells(writer, &row, new->table->header.count);
-        for (Py_ssize_t i = 0; ok && has_cells && i < PyTuple_Size(new->names); i++)
-            ok = data ? put_number(writer, new->take, &from, report)
-                      : put_name(writer, PyTuple_GetItem(new->names, i));
-        ok = ok && bsw_end_row(writer, &row);
+    if (from->left.size < sizeof *value) {
+        bsw_raise(BSW_BAD_VALUE, "there are fewer new numbers than rows");
+        return false;
     }
-    Py_XDECREF(from.owner);
-    bsw_row_free(&row);
-    return ok;
+    memcpy(value, from->left.data, sizeof *value);
+    from->left = bsw_after(from->left, sizeof *value);
+    return true;
 }
 
 PyObject *bsw_python_write_log(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *capsule;
+    PyObject *capsule, *names;
     const char *path;
-    addition new;
-    if (!PyArg_ParseTuple(arguments, "OyO!O", &capsule, &path, &PyTuple_Type, &new.names,
-                          &new.take))
+    numbers from = {0};
+    bsw_extension new = {.number = next_number, .context = &from};
+    if (!PyArg_ParseTuple(arguments, "OyO!O", &capsule, &path, &PyTuple_Type, &names, &from.take) ||
+        !PyArg_ParseTuple(names, "s|s", &new.names[0], &new.names[1]))
         return NULL;
-    const bsw_log *log = bsw_log_in(capsule);
-    if (!log) return NULL;
-    new.table = &log->table;
+    new.count = (size_t)PyTuple_Size(names);
+    new.log = bsw_log_in(capsule);
+    if (!new.log) return NULL;
     FILE *file = fopen(path, "w");
     if (!file) return PyErr_SetFromErrnoWithFilename(PyExc_OSError, path);
     bsw_report report = {0};
     int error;
-    bool ok = bsw_write_table(file, &log->table.dialect, false, put_rows, &new, &error, &report);
+    bool ok = bsw_write_table(file, &new.log->table.dialect, false, bsw_put_extended, &new, &error,
+                              &report);
     if (fclose(file) != 0 && !error) error = errno;
+    Py_XDECREF(from.owner);
     if (PyErr_Occurred()) return NULL;
     if (error) {
         errno = error;

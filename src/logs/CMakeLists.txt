@@ -1,7 +1,7 @@
 # Reading and writing logs, models, policies and values. Private: nothing here is installed or exported.
 add_library(backsweep_logs STATIC
-  cells.c columns.c dialect.c endings.c estimate.c fields.c fillers.c labels.c list.c load.c
-  log.c model_file.c names.c order.c policy_file.c report.c runs.c steps.c table.c text.c
+  cells.c columns.c dialect.c endings.c estimate.c extend.c fields.c fillers.c labels.c list.c
+  load.c log.c model_file.c names.c order.c policy_file.c report.c runs.c steps.c table.c text.c
   values_file.c visits.c writer.c)
 target_include_directories(backsweep_logs
   INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/.. PRIVATE ${PROJECT_SOURCE_DIR}/include)
