@@ -94,6 +94,7 @@ static void add_call(const char *path, const options *given, bsw_value_use use,
     add_number("lam", given->lam, report);
     if (use == BSW_ALL_VALUES) ADD(", advantages=True");
     if (given->choices.autoreset) add_text("autoreset", "next-step", report);
+    if (given->decimal) add_text("decimal", given->decimal == ',' ? "comma" : "point", report);
     for (bsw_role role = 0; role <= BSW_ROLE_NEXT_VALUE; role++)
         add_text(bsw_role_name(role), given->choices.names[role], report);
     if (given->choices.names[BSW_ROLE_AUDITED])

@@ -165,10 +165,11 @@ static void note_doubts(const bsw_steps *steps, bool autoreset, const tally *t,
             "if that column marks first steps, name it with --start",
             t->ends_inside_id, bsw_plural(t->ends_inside_id));
     if (t->repeats)
-        bsw_note_row(report, t->first_repeat,
-                     "steps come twice under one episode id, after an end flag, %zu time%s; each "
-                     "repeat counts as another episode",
-                     t->repeats, bsw_plural(t->repeats));
+        bsw_note_row(
+            report, t->first_repeat,
+            "warning: steps come twice under one episode id, after an end flag, %zu time%s; each "
+            "repeat counts as another episode",
+            t->repeats, bsw_plural(t->repeats));
     /* Times, and counts shared with other episodes, are uneven with no row missing. */
     if (t->gaps && t->gaps <= t->strides && t->stride < 0x1p53 &&
         t->stride == (double)(int64_t)t->stride)

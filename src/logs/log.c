@@ -58,6 +58,25 @@ static bool drop_wrong_guesses(bsw_log *log, bsw_report *report) {
     return ok;
 }
 
+static bool is_blank_column(const bsw_table *table, size_t column) {
+    bsw_record row = {0};
+    bsw_report ignored = {0};
+    size_t blanks = 0;
+    while (bsw_next_data(table, &row, &ignored) && row.kind != BSW_ROW_END &&
+           bsw_is_missing(bsw_cell(&row, column)))
+        blanks++;
+    bool blank = blanks > 0 && row.kind == BSW_ROW_END;
+    bsw_row_free(&row);
+    return blank;
+}
+
+/* With a single agent, RLlib writes an agent_id of nulls. */
+static void drop_blank_envs(bsw_log *log) {
+    for (bsw_role role = BSW_ROLE_ENV; role <= BSW_ROLE_AGENT; role++)
+        if (bsw_has(&log->columns, role) && is_blank_column(&log->table, log->columns.index[role]))
+            log->columns.index[role] = BSW_NO_COLUMN;
+}
+
 static bool refuse_numbers_across(const bsw_log *log, bsw_report *report) {
     const bsw_record *header = &log->table.header;
     for (size_t i = 0; log->steps.count == 0 && i < header->count; i++)
@@ -76,6 +95,7 @@ static bool choose_columns(bsw_log *log, const bsw_choices *choices, bsw_report 
         names[i] = bsw_cell(header, i);
     bool ok = bsw_find_columns(names, header->count, choices, &log->columns, report) &&
               drop_wrong_guesses(log, report);
+    if (ok && !choices->names[BSW_ROLE_ENV]) drop_blank_envs(log);
     if (ok && !log->steps.is_list) bsw_note_columns(names, &log->columns, report);
     free(names);
     const size_t *index = log->columns.index;

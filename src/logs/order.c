@@ -191,11 +191,12 @@ static bool sort_by_step(sorter *s) {
     if (s->moved)
         bsw_note(s->report,
                  "rows are out of order: they were taken by step, and keep their places");
+    /* Under one id the rows may be duplicates, and beside fillers they may be shuffled. */
     if (s->restarts)
         bsw_note_row(
             s->report, s->first_restart,
-            "the step starts again without an end flag %zu time%s; each starts a new episode",
-            s->restarts, bsw_plural(s->restarts));
+            "%sthe step starts again without an end flag %zu time%s; each starts a new episode",
+            s->by_id || s->autoreset ? "warning: " : "", s->restarts, bsw_plural(s->restarts));
     return true;
 }
 

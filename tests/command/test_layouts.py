@@ -176,3 +176,13 @@ def test_autoreset_allows_an_overall_step_that_starts_again():
 
 def test_a_gap_is_named_by_its_line():
     assert "(first at line 6)" in returns(lines("step,reward 0,1 #note 1,1 2,1 4,1")).notes
+
+
+def test_autoreset_warns_of_a_filler_that_follows_no_end():
+    log = lines("step,reward,done 2,0,0 0,1,0 1,1,1 2,0,0 0,1,0 1,1,1")
+    assert "warning: the step starts again" in returns(log, "--autoreset", "next-step").notes
+
+
+def test_an_agent_column_without_any_id_is_passed_over():
+    assert column(returns(lines("agent_id,reward,done ,1,1 ,2,1"))) == [1, 2]
+    assert "is no id" in refusal(lines("agent_id,reward,done ,1,1 a,2,1"))

@@ -129,6 +129,13 @@ def test_a_filter_s_empty_blocks_text_ids_and_columns_that_pass_through(rng):
     assert_as_in_one_process(backsweep.annotate(dataset, **options), table, **options)
 
 
+def test_a_single_agent_has_no_agent_ids(rng):
+    table = make_log(rng)
+    table = table.append_column("agent_id", pa.nulls(len(table), pa.string()))
+    dataset = ray.data.from_arrow(shuffled_blocks(table, rng))
+    assert_as_in_one_process(backsweep.annotate(dataset, gamma=0.9), table, gamma=0.9)
+
+
 def test_pandas_blocks(rng):
     table = fragments(make_log(rng), 7)
     frames = [block.to_pandas() for block in shuffled_blocks(table, rng)]

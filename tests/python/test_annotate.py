@@ -85,6 +85,13 @@ def test_pandas_keeps_its_index_types_and_memory():
     assert result["return"].iloc[0] == 5
 
 
+@pytest.mark.filterwarnings("error")
+def test_pandas_columns_of_two_levels_and_long_doubles():
+    rewards = np.array(STEPS["reward"], np.longdouble)
+    frame = pd.DataFrame({("next", "reward"): rewards, ("next", "done"): STEPS["done"]})
+    assert annotate(frame)["return", ""].tolist() == RETURNS
+
+
 def test_a_pandas_index_may_hold_the_episode_and_step():
     frame = pd.DataFrame(STEPS).drop(columns="done").set_index(["episode", "step"])[::-1]
     assert list(annotate(frame)["return"]) == RETURNS[::-1]
@@ -262,10 +269,10 @@ def test_a_gap_is_a_warning_with_its_row(step, row):
 
 
 @pytest.mark.parametrize("dropped", [[], ["done"]])
-def test_an_episode_that_comes_twice_is_noted(dropped, capsys):
+def test_an_episode_that_comes_twice_is_a_warning(dropped):
     table = pa.table(STEPS).drop_columns(dropped).take([0, 1, 2, 3, 4, 3, 4])
-    assert returns(table) == [*RETURNS, 9, 2]
-    assert "(first at row 5)" in capsys.readouterr().err
+    with pytest.warns(UserWarning, match="first at row 5"):
+        assert returns(table, quiet=True) == [*RETURNS, 9, 2]
 
 
 @every_kind

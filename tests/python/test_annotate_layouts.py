@@ -102,6 +102,7 @@ def test_annotate_agrees_with_the_command(layout, options, rng):
             np.testing.assert_allclose(result["return"], plain, atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:the step starts again")
 @pytest.mark.parametrize("filler", ["ends the count", "starts the count", "has -1"])
 @pytest.mark.parametrize("marks", [["episode", "step"], ["step"]], ids=str)
 def test_autoreset_never_trusts_shuffled_short_episodes(marks, filler, rng):

@@ -202,6 +202,55 @@ def test_rllib_parquet_of_a_single_agent_has_no_agent_ids(kind, tmp_path):
     assert pq.read_table(tmp_path / "out.parquet")["return"].to_pylist() == [2, 2, 4]
 
 
+@pytest.mark.parametrize("blank", [None, float("nan"), ""])
+@pytest.mark.parametrize("name", ["log.parquet", "log.csv", "log.jsonl", "log.h5"])
+def test_tables_and_files_pass_over_a_blank_env_but_not_a_hole(blank, name, tmp_path):
+    steps = {"agent_id": [blank] * 3, "eps_id": list("aab"), "rewards": [1, 2, 4]}
+    annotate(pa.table(steps), output=tmp_path / name, into="first")
+    assert returns(pa.table(steps)) == returns(tmp_path / name) == [2, 2, 4]
+    holes = pa.table(steps | {"agent_id": [blank, blank, "x" if blank == "" else 1.0]})
+    annotate(holes, output=tmp_path / f"holes-{name}", into="first", env="none")
+    for source in (holes, tmp_path / f"holes-{name}"):
+        with pytest.raises(ValueError, match="is no id"):
+            annotate(source)
+    with pytest.raises(ValueError, match="is no id"):
+        annotate(tmp_path / name, env="agent_id")
+
+
+@pytest.mark.parametrize("cell", [{"reward": 1}, [{"reward": 1}]])
+def test_rewards_inside_a_column_are_pointed_out(cell, tmp_path):
+    rows = [{"id": 1, "steps": cell}]
+    for source in (pa.Table.from_pylist(rows), put(tmp_path / "log", rows)):
+        with pytest.raises(ValueError, match="Fields inside 'steps' are not read"):
+            annotate(source)
+
+
+@pytest.mark.parametrize("rewards", [[1, 2], [[1], [2]]])
+def test_an_object_has_no_role_whatever_its_name(rewards, tmp_path):
+    objects = {"episode": {"reward": 9}, "env": {"name": "x"}, "rewards": {"alive": 1}}
+    rows = [{**objects, "reward": each, "done": i == 1} for i, each in enumerate(rewards)]
+    source = put(tmp_path / "log", rows)
+    annotate(source, output=tmp_path / "out.parquet")
+    for result in (annotate(source), pq.read_table(tmp_path / "out.parquet")):
+        assert result["return"].to_pylist() == [2, 2]
+    assert np.ravel(returns(pa.Table.from_pylist(rows))).tolist() == [2, 2]
+    with pytest.raises(ValueError, match="is no id"):
+        annotate(source, episode="episode", reward="reward")
+
+
+@needs_command
+def test_the_decimal_mark_can_be_given(tmp_path):
+    source = put(tmp_path / "log.gz", gzip.compress(b"reward\tdone\n1,250\t1\n"))
+    with pytest.raises(ValueError, match='pass decimal="point" or decimal="comma"'):
+        annotate(source)
+    with pytest.raises(ValueError, match="decimal is 'dot'"):
+        annotate(source, decimal="dot")
+    for mark, reward in {"comma": 1.25, "point": 1250}.items():
+        words = [COMMAND, "returns", source, "--gamma", "1", "--decimal", mark]
+        line = subprocess.run(words, capture_output=True, text=True).stderr.splitlines()[-1]
+        assert eval(line.partition("; ")[2])["return"].to_pylist() == [reward]
+
+
 def test_parquet_with_an_episode_a_row_keeps_its_layout(tmp_path):
     source = put(tmp_path / "in.parquet", {"rewards": [[1, 2], [], [4], [2, 2]]})
     assert returns(source) == [2, 2, 4, 3, 2]

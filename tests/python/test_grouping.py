@@ -19,13 +19,22 @@ from unordered_logs import (
 
 from backsweep._datasets.grouping import Grouping
 from backsweep._datasets.request import Request
+from backsweep._datasets.tables import is_blank
 
 GROUPS = 16
 
 
+def choose(blocks, request):
+    return Grouping.choose(
+        blocks[0].schema,
+        request,
+        lambda name: any(map(len, blocks)) and all(is_blank(block[name]) for block in blocks),
+    )
+
+
 def in_groups(blocks, autoreset=None, columns=None, **options):
     request = Request(**options, autoreset=bool(autoreset), columns=columns or {})
-    grouping = Grouping.choose(blocks[0].schema, request)
+    grouping = choose(blocks, request)
     if grouping.keys:
         labels = np.concatenate([grouping.labels(block, GROUPS) for block in blocks])
         rows = pa.concat_tables(blocks, promote_options="permissive")
@@ -63,7 +72,7 @@ def test_ids_of_any_type_spread_over_the_groups(rng, convert):
     ids = convert((table["episode"].to_numpy() - 2**62).tolist())
     table = replaced(table, episode=np.array(ids, np.uint64) if type(ids[0]) is int else ids)
     check(table, rng, gamma=0.9)
-    labels = Grouping.choose(table.schema, Request(0.9)).labels(table, GROUPS)
+    labels = choose([table], Request(0.9)).labels(table, GROUPS)
     assert set(labels) == set(range(GROUPS))
 
 
@@ -71,9 +80,17 @@ def test_ids_of_any_type_spread_over_the_groups(rng, convert):
 def test_an_id_is_the_same_in_a_block_of_another_type(rng, kind):
     table = make_log(rng)
     table = replaced(table, env_id=-table["env_id"].to_numpy())
-    grouping = Grouping.choose(table.schema, Request(0.9))
+    grouping = choose([table], Request(0.9))
     other = replaced(table, env_id=table["env_id"].cast(kind))
     assert np.array_equal(grouping.labels(other, GROUPS), grouping.labels(table, GROUPS))
+
+
+def test_a_blank_agent_is_passed_over_only_if_it_is_blank_in_every_block(rng):
+    table = make_log(rng)
+    table = table.append_column("agent_id", pa.nulls(len(table), pa.string()))
+    check(table, rng, gamma=0.9)
+    with pytest.raises(ValueError, match="'agent_id': null is no id"):
+        in_groups([table[:-1], replaced(table[-1:], agent_id=["a"])], gamma=0.9)
 
 
 def test_flags_alone_part_the_episodes_of_an_env(rng):
@@ -120,7 +137,7 @@ def test_a_guessed_flag_keeps_its_meaning(rng, name):
 @pytest.mark.parametrize("without", [[], ["step", "episode", "env_id"]])
 def test_no_rows_of_lists(rng, without):
     table = fragments(make_log(rng, episodes=1), 7).drop_columns(without)[:0]
-    assert_annotated(Grouping.choose(table.schema, Request(0.9)).annotate(table), table, gamma=0.9)
+    assert_annotated(choose([table], Request(0.9)).annotate(table), table, gamma=0.9)
 
 
 def small_log(**columns):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._extras import needs_extra
-from .request import Request, has_fillers, named_columns, new_names
+from .request import Request, decimal_mark, has_fillers, named_columns, new_names
 
 
 def annotate(
@@ -17,6 +17,7 @@ def annotate(
     advantages: bool = False,
     output: str | os.PathLike[str] | None = None,
     autoreset: str | None = None,
+    decimal: str | None = None,
     into: str | Sequence[str] | None = None,
     quiet: bool = False,
     **columns: str | Sequence[str] | None,
@@ -35,6 +36,7 @@ def annotate(
         advantages: adds ``advantage`` (GAE) before ``return``. Needs ``lam`` and a value column.
         output: a path to write the result to.
         autoreset: ``"next-step"`` if the row after each episode's end is a filler, which gets 0.
+        decimal: ``"point"`` or ``"comma"``, where the numbers of delimited text leave it open.
         into: another name for the new column, or two with ``advantages``.
         quiet: leaves out the notes on standard error, such as the choice of columns. Warnings stay.
         **columns: ``reward``, ``terminated``, ``truncated``, ``done``, ``start``, ``episode``,
@@ -52,6 +54,7 @@ def annotate(
         advantages=bool(advantages),
         autoreset=has_fillers(autoreset),
         columns=named_columns(columns),
+        decimal=decimal_mark(decimal),
         into=new_names(into),
         quiet=quiet,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
@@ -20,22 +21,22 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def _plain(array: pa.Array) -> pa.Array:
+def decoded(array: pa.Array) -> pa.Array:
     """Without its encoding. A robot dataset's number of shape [1] is a number too."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
-        return _plain(array.storage)
+        return decoded(array.storage)
     if pa.types.is_dictionary(kind):
-        return _plain(_plain(array.dictionary).take(array.indices))
+        return decoded(decoded(array.dictionary).take(array.indices))
     if pa.types.is_run_end_encoded(kind):
         start, count = array.find_physical_offset(), array.find_physical_length()
         ends = np.minimum(
             array.run_ends.to_numpy()[start : start + count], array.offset + len(array)
         )
         runs = np.repeat(np.arange(count), np.diff(ends, prepend=array.offset))
-        return _plain(array.values.slice(start, count)).take(runs)
+        return decoded(array.values.slice(start, count)).take(runs)
     if pa.types.is_fixed_size_list(kind) and kind.list_size == 1:
-        return _plain(pc.list_element(array, 0))
+        return decoded(pc.list_element(array, 0))
     if pa.types.is_temporal(kind) and kind.bit_width <= 64:
         return array.view(pa.int64() if kind.bit_width == 64 else pa.int32())
     return array.cast(pa.large_string()) if kind == pa.string_view() else array
@@ -102,13 +103,13 @@ class Cells:
             self.blame(rows.start + int(bad.argmax()), problem + advice)
 
     def _plain_blocks(self) -> Iterator[tuple[slice, pa.Array]]:
-        return ((rows, _plain(block)) for rows, block in _blocks(self.column))
+        return ((rows, decoded(block)) for rows, block in _blocks(self.column))
 
     def opens_with_number(self) -> bool:
-        return all(_readable_as_numbers(_plain(cell)) for _, cell in _blocks(self.column[:1]))
+        return all(_readable_as_numbers(decoded(cell)) for _, cell in _blocks(self.column[:1]))
 
     def opens_with_flag(self) -> bool:
-        first = [_flag_numbers(_plain(cell))[0] for _, cell in _blocks(self.column[:1])]
+        first = [_flag_numbers(decoded(cell))[0] for _, cell in _blocks(self.column[:1])]
         return all(flag in (0, 1) or np.isnan(flag) for flag in first)
 
     def numbers(self) -> NDArray[np.float64]:
@@ -170,14 +171,20 @@ class Cells:
         try:
             if pa.types.is_dictionary(column.type):
                 column = _with_one_dictionary(column)
-            elif not all(pa.types.is_integer(_plain(b).type) for _, b in _blocks(column[:1])):
+            elif not all(pa.types.is_integer(decoded(b).type) for _, b in _blocks(column[:1])):
                 column = pa.chunked_array([b for _, b in self._plain_blocks()]).dictionary_encode()
         except pa.ArrowNotImplementedError:
             self._blame_first(slice(0, None), np.ones(len(column[:1]), bool), "is no id")
         if not (pa.types.is_dictionary(column.type) and len(column)):
-            return ((rows, _plain(block)) for rows, block in _blocks(column))
-        keys = _keys_of_labels(_plain(column.chunks[-1].dictionary))
+            return ((rows, decoded(block)) for rows, block in _blocks(column))
+        keys = _keys_of_labels(decoded(column.chunks[-1].dictionary))
         return ((rows, keys.take(block.indices)) for rows, block in _blocks(column))
+
+
+def holds_no_id(column: pa.ChunkedArray) -> bool:
+    """Whether every cell is null, NaN or empty text."""
+    blocks = chain(_blocks(column[:1]), _blocks(column))  # one cell is usually enough
+    return all(_with_blanks_as_nulls(decoded(b)).null_count == len(b) for _, b in blocks)
 
 
 def _unpack(flags: pa.BooleanArray) -> NDArray[np.bool_]:
@@ -192,19 +199,21 @@ def _with_one_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column
     # Each chunk's own indices may be too narrow for all the labels.
     chunks = [
-        pa.DictionaryArray.from_arrays(chunk.indices.cast(pa.int32()), _plain(chunk.dictionary))
+        pa.DictionaryArray.from_arrays(chunk.indices.cast(pa.int32()), decoded(chunk.dictionary))
         for chunk in column.chunks
     ]
     if any(chunk.dictionary.null_count for chunk in chunks):
-        return pa.chunked_array([_plain(chunk) for chunk in chunks]).dictionary_encode()
+        return pa.chunked_array([decoded(chunk) for chunk in chunks]).dictionary_encode()
     return pa.chunked_array(chunks).unify_dictionaries()
 
 
 def _keys_of_labels(labels: pa.Array) -> pa.Array:
-    """A dictionary may hold a label twice, and NaN or empty text, which are no ids."""
+    """A dictionary may hold a label twice."""
+    return _with_blanks_as_nulls(labels).dictionary_encode().indices
+
+
+def _with_blanks_as_nulls(labels: pa.Array) -> pa.Array:
     if pa.types.is_floating(labels.type):
         labels = pc.add(labels.cast(pa.float64()), 0.0)  # -0 is 0
-        labels = pc.if_else(pc.is_nan(labels), None, labels)
-    elif is_text(labels.type):
-        labels = pc.if_else(pc.equal(labels, ""), None, labels)
-    return labels.dictionary_encode().indices
+        return pc.if_else(pc.is_nan(labels), None, labels)
+    return pc.if_else(pc.equal(labels, ""), None, labels) if is_text(labels.type) else labels

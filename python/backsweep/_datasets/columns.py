@@ -1,6 +1,6 @@
 """Which column has which role, by the C library's recognition of names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from .. import _core
@@ -30,11 +30,13 @@ def recognise(names: Sequence[str], request: Request, *, warn: bool = True) -> d
     }
 
 
-def choose(names: Sequence[str], request: Request) -> dict[str, str]:
-    """By role, the columns that the request needs."""
-    chosen = recognise(names, request)
-    refuse_taken(names, request)
-    return {role: column.name for role, column in chosen.items()}
+def unused_envs(
+    roles: Mapping[str, Column], request: Request, is_blank: Callable[[str], bool]
+) -> list[str]:
+    """Columns to pass over: with a single agent, RLlib writes an agent_id of nulls."""
+    if "env" in request.columns:
+        return []
+    return list(filter(is_blank, (roles[r].name for r in ("env", "agent") if r in roles)))
 
 
 def refuse_taken(names: Sequence[str], request: Request) -> None:
@@ -48,6 +50,7 @@ def refuse_taken(names: Sequence[str], request: Request) -> None:
             )
 
 
-def warn_of_choice(names: Sequence[str], request: Request) -> None:
-    """For callers that pass on only the chosen columns, since the warnings are about the others."""
+def check_names(names: Sequence[str], request: Request) -> None:
+    """For callers that pass on only the chosen columns, since this is about the others."""
+    refuse_taken(names, request)
     messages.pass_on(_core.find_columns(request.for_library(), list(names))[2], request)

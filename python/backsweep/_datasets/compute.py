@@ -42,9 +42,9 @@ def compute(
     cells = {
         role: each
         for role, each in cells.items()
-        if not (chosen[role].guessed and _is_wrong_guess(role, each, request))
+        if not (chosen[role].guessed and is_wrong_guess(role, each, request))
     }
-    _note_choice({role: chosen[role] for role in cells}, request)
+    note_choice({role: chosen[role] for role in cells}, request)
 
     options = request.for_library()
     numbers = tuple(cells[role].numbers() if role in cells else None for role in _NUMBER_ROLES)
@@ -68,7 +68,7 @@ def compute(
     return results
 
 
-def _is_wrong_guess(role: str, cells: Cells, request: Request) -> bool:
+def is_wrong_guess(role: str, cells: Cells, request: Request) -> bool:
     """A start of 3 is a position and a frame may be a picture, whatever their names suggest."""
     if role == "step" and not cells.opens_with_number():
         expected = "step number"
@@ -82,7 +82,7 @@ def _is_wrong_guess(role: str, cells: Cells, request: Request) -> bool:
     return True
 
 
-def _note_choice(chosen: dict[str, columns.Column], request: Request) -> None:
+def note_choice(chosen: dict[str, columns.Column], request: Request) -> None:
     listed = (f"{role}={c.name}{' (negated)' if c.negated else ''}" for role, c in chosen.items())
     messages.note(f"columns: {', '.join(listed)}", request)
 

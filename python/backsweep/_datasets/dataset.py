@@ -13,12 +13,12 @@ import pyarrow as pa
 from .._extras import needs_extra
 from . import columns, folders, messages, tables
 from .cells import Cells
-from .compute import _is_wrong_guess
+from .compute import is_wrong_guess
 from .delimited import DelimitedPart
 from .formats import Format
 from .json_lines import JsonPart
 from .parquet import ParquetPart
-from .part import Part, steps_by_row
+from .part import Part
 from .request import FLAG_ROLES, Request
 from .schemas import conform, join_schemas, no_rows
 
@@ -54,8 +54,7 @@ class Dataset:
         may_nest = kind in (Format.PARQUET, Format.JSON)
         known = self._stored if may_nest else pa.schema((name, pa.null()) for name in names)
         self._needed = tables.needed(known, request)
-        columns.refuse_taken(names, request)
-        columns.warn_of_choice(names, request)
+        columns.check_names(names, request)
         # An episode's length or total would make its list of steps look like a row per episode.
         chosen = columns.recognise(self._needed, request, warn=False)
         self.reward = chosen["reward"].name
@@ -69,29 +68,27 @@ class Dataset:
     def _settle_roles(self) -> None:
         """By the cells, once, so that every run of the steps has the same columns."""
         request, first = self._request, next(self.chosen_steps())
+        found = columns.recognise(first.column_names, request, warn=False)
+        unused = columns.unused_envs(found, request, self._is_blank)
         self.roles: dict[str, str] = {}
-        for role, column in columns.recognise(first.column_names, request, warn=False).items():
+        for role, column in found.items():
             cells = Cells(first[column.name], column.name, role, self.place)
-            is_wrong = column.guessed and _is_wrong_guess(role, cells, request)
-            if is_wrong or self._is_empty_env(role, column.name):
+            if column.name in unused or (column.guessed and is_wrong_guess(role, cells, request)):
                 self._needed.remove(column.name)
             else:
                 self.roles[role] = column.name
 
-    def _is_empty_env(self, role: str, name: str) -> bool:
-        """With a single agent, RLlib writes an agent_id of nulls."""
-        if role not in ("env", "agent") or "env" in self._request.columns:
-            return False
-        return all(table[name].null_count == len(table) for table in self._rows([name]))
+    def _is_blank(self, name: str) -> bool:
+        return all(tables.is_blank(table[name]) for table in self._rows([name]))
 
     def _name_for_rows(self, chosen: dict[str, columns.Column], names: list[str]) -> str | None:
         """Where each row is an episode, flatten would number those of each batch from 0."""
         if not self.has_lists or "episode" in chosen or "episode" in self._request.columns:
             return None
-        rewards = (table[self.reward] for table in self._rows([self.reward]))
-        if chosen.keys() & set(FLAG_ROLES) and all((steps_by_row(r) == 1).all() for r in rewards):
+        lengths = (tables.lengths_of(table[self.reward]) for table in self._rows([self.reward]))
+        if chosen.keys() & set(FLAG_ROLES) and all((each == 1).all() for each in lengths):
             return None
-        return tables._free_id_name(names)
+        return tables.free_id_name(names)
 
     @cached_property
     def _stored(self) -> pa.Schema:
@@ -164,10 +161,9 @@ class Dataset:
     def place(self, step: int) -> str:
         if not self.has_lists:
             return self._place_of_row(step)
-        lengths = np.concatenate([steps_by_row(t[self.reward]) for t in self._rows([self.reward])])
-        starts = np.append(0, lengths.cumsum())
-        row = int(np.searchsorted(starts, step, side="right")) - 1
-        return f"{self._place_of_row(row)}, item {step - starts[row]}"
+        lengths = [tables.lengths_of(table[self.reward]) for table in self._rows([self.reward])]
+        offsets = np.concatenate([[0], *lengths]).cumsum()
+        return tables.describe_item(offsets, self._place_of_row, step)
 
     def _place_of_row(self, row: int, first: int = 0) -> str:
         starts = [0, *accumulate(self._counts)]

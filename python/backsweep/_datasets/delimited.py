@@ -69,16 +69,13 @@ class DelimitedPart(Part):
             if is_full
             else _VALUES_AFTER_STEPS
         )
+        mark = ord(request.decimal or "\0")
         try:
             return _core.open_log(
-                os.fsencode(path.absolute()), named, use, request.autoreset, 0, self._alone
+                os.fsencode(path.absolute()), named, use, request.autoreset, mark, self._alone
             )
         except ValueError as error:
-            said = str(error)
-            if "--decimal" in said:
-                said += ". That option is the command's, which can annotate this file"
-            else:
-                said = messages.with_keywords(said)
+            said = messages.with_keywords(str(error))
             joint = ", " if said.startswith("line ") else ": "
             raise ValueError(f"{self.path}{joint}{said}") from None
 

@@ -53,8 +53,7 @@ def _needed(names: list[str], lists: list[bool], request: Request) -> list[str]:
     """Choosing needs no more of the types than whether they might be lists."""
     kinds = [pa.list_(pa.null()) if is_list else pa.null() for is_list in lists]
     needed = tables.needed(pa.schema(zip(names, kinds, strict=True)), request)
-    columns.refuse_taken(names, request)
-    columns.warn_of_choice(names, request)
+    columns.check_names(names, request)
     return needed
 
 
@@ -88,7 +87,9 @@ def _annotate_pandas(frame: Any, request: Request) -> Any:
             offsets, items = column.offsets.to_pylist(), _writable(column.values)
             for row in range(len(cells)):
                 cells[row] = items[offsets[row] : offsets[row + 1]]
-        result[name] = pandas.Series(cells, index=result.index, copy=False)
+        depth = result.columns.nlevels
+        label = name if depth == 1 else (name, *[""] * (depth - 1))
+        result[label] = pandas.Series(cells, index=result.index, copy=False)
     return result
 
 
@@ -105,8 +106,9 @@ def _from_pandas(values: Any) -> Any:
     if values.dtype == np.dtype(bool):  # many times faster than Arrow's own conversion
         bits = pa.py_buffer(np.packbits(values.to_numpy(), bitorder="little"))
         return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiu":
-        return pa.array(np.asarray(values, values.dtype.newbyteorder("=")))
+    kind = values.dtype
+    if isinstance(kind, np.dtype) and kind.kind in "fiu" and kind.itemsize <= 8:
+        return pa.array(np.asarray(values, kind.newbyteorder("=")))
     try:
         return pa.array(values)
     except (pa.ArrowException, OverflowError):  # mixed objects, or integers that would lose digits

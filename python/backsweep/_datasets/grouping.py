@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,8 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from . import columns, tables
-from .cells import Cells, _plain
-from .compute import _note_choice, compute
+from .cells import Cells, decoded
+from .compute import note_choice
 from .request import FLAG_ROLES, KEYWORDS, Request
 
 _NO_ORDER = "a Ray dataset does not keep the order of rows"
@@ -27,12 +28,16 @@ class Grouping:
     needs_whole_envs: str  # the reason, if one episode's rows are not enough
 
     @classmethod
-    def choose(cls, schema: pa.Schema, request: Request) -> "Grouping":
+    def choose(
+        cls, schema: pa.Schema, request: Request, is_blank: Callable[[str], bool]
+    ) -> "Grouping":
+        """`is_blank` says of a column whether the dataset has rows, and none holds an id there."""
         readable = _with_tensors_as_lists(schema.empty_table()).schema
-        roles = tables._roles(readable, request)
-        columns.refuse_taken(schema.names, request)
-        columns.warn_of_choice(schema.names, request)
-        _note_choice({role: each for role, each in roles.items() if role in KEYWORDS}, request)
+        roles = tables.roles_of(readable, request)
+        columns.check_names(schema.names, request)
+        unused = columns.unused_envs(roles, request, is_blank)
+        roles = {role: column for role, column in roles.items() if column.name not in unused}
+        note_choice({role: each for role, each in roles.items() if role in KEYWORDS}, request)
         names = {role: column.name for role, column in roles.items()}
         has_lists = tables.holds_lists(readable.field(names["reward"]).type)
         reason = _why_whole_envs(names, request, has_lists)
@@ -72,7 +77,11 @@ class Grouping:
         """The group's rows by episode and step, with the new columns."""
         if self.keys:
             group = group.take(self._order(self._needed(group)))
-        for name, column in self._new_columns(self._needed(group)).items():
+        needed = self._needed(group)
+        results = tables.new_columns(needed, self.request, partial(self._describe, needed))
+        if not self.keys:
+            self._refuse_joined_rows(needed, results)
+        for name, column in results.items():
             group = group.append_column(name, column)
         return group
 
@@ -128,29 +137,12 @@ class Grouping:
             )
         return 'name what tells the two apart with env="..." or episode="..."'
 
-    def _new_columns(self, table: pa.Table) -> dict[str, pa.Array]:
-        describe = partial(self._describe, table)
-        rewards = table[self.names["reward"]]
-        if not tables.holds_lists(rewards.type):
-            results = compute(table, self.request, describe_row=describe)
-            return {name: pa.array(each) for name, each in results.items()}
-        steps = tables.flatten(table, self.request, describe)
-        offsets = np.append(0, tables._lengths(rewards).cumsum())
-
-        def describe_item(step: int) -> str:
-            row = int(np.searchsorted(offsets, step, side="right")) - 1
-            return f"{describe(row)}, item {step - offsets[row]}"
-
-        results = compute(steps, self.request, describe_row=describe_item)
-        if not self.keys and "episode" not in steps.column_names:
-            self._refuse_joined_rows(steps, results)
-        lists = pa.LargeListArray if pa.types.is_large_list(rewards.type) else pa.ListArray
-        return {name: lists.from_arrays(offsets, each) for name, each in results.items()}
-
-    def _refuse_joined_rows(self, steps: pa.Table, joined: dict[str, NDArray[np.float64]]) -> None:
+    def _refuse_joined_rows(self, table: pa.Table, joined: dict[str, pa.Array]) -> None:
         """Lists of one item beside flags are taken for steps, which is safe if each is an end."""
-        apart = compute(steps.append_column("episode", [np.arange(len(steps))]), self.request)
-        if not all(np.array_equal(apart[name], joined[name]) for name in joined):
+        if (tables.lengths_of(table[self.names["reward"]]) != 1).any():
+            return
+        numbered = table.append_column("episode", [np.arange(len(table))])
+        if tables.new_columns(numbered, self.request) != joined:
             raise ValueError(
                 f'each row holds one step, and {_NO_ORDER}; name columns with episode="..." and '
                 'step="..."'
@@ -190,7 +182,7 @@ def _first_items(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Null for an empty list. A column without lists comes back as it is."""
     if not tables.holds_lists(column.type):
         return column
-    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    lengths = tables.lengths_of(column)
     return pc.list_flatten(column).take(pa.array(lengths.cumsum() - lengths, mask=lengths == 0))
 
 
@@ -198,7 +190,7 @@ def _hashes(cells: Cells) -> NDArray[np.uint64]:
     codes, count = cells.ids()
     rows = np.empty(count, np.int64)
     rows[codes] = np.arange(len(codes))
-    ids = pa.chunked_array([_plain(chunk) for chunk in cells.column.chunks]).take(rows)
+    ids = pa.chunked_array([decoded(chunk) for chunk in cells.column.chunks]).take(rows)
     if pa.types.is_floating(ids.type):  # 7.0 in one block is 7 in another
         hashes = np.fmod(np.nan_to_num(ids.to_numpy().astype(float)), 2.0**63).astype(np.int64)
     elif pa.types.is_integer(ids.type):

@@ -12,7 +12,7 @@ DescribeRow = Callable[[int], str]
 
 _WARNING = "warning: "
 # The first branch passes over a user's text in quotes.
-_OPTION = re.compile(r"(?<!\w)'[^']*'|--([a-z-]+)(?: (none|next-step|NAME|'[^']*'))?")
+_OPTION = re.compile(r"(?<!\w)'[^']*'|--([a-z-]+)(?: (none|next-step|point|comma|NAME|'[^']*'))?")
 
 
 def row_number(row: int) -> str:

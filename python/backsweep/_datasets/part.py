@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from .tables import holds_lists
+from .tables import holds_lists, offsets_of
 
 # Gives the new columns of the next so many steps, as the fields of an array.
 Take = Callable[[int], np.ndarray[Any, Any]]
@@ -52,14 +51,10 @@ class Part(ABC):
         return list(self.schema().names)
 
 
-def steps_by_row(rewards: pa.ChunkedArray) -> np.ndarray[Any, Any]:
-    return np.asarray(pc.list_value_length(rewards).fill_null(0), np.int64)
-
-
 def extend(table: pa.Table, reward: str, take: Take) -> pa.Table:
     """With the new columns, which are lists where the rewards are."""
     rewards = table[reward]
-    offsets = np.append(0, steps_by_row(rewards).cumsum()) if holds_lists(rewards.type) else None
+    offsets = offsets_of(rewards) if holds_lists(rewards.type) else None
     new = take(len(table) if offsets is None else int(offsets[-1]))
     for name in new.dtype.names or ():
         column = pa.array(np.ascontiguousarray(new[name]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import pyarrow as pa
 import ray.data
@@ -10,6 +11,7 @@ from ray.exceptions import UserCodeException
 
 from .grouping import Grouping
 from .request import Request
+from .tables import is_blank
 
 _GROUP = "__backsweep_group"
 # Ray hashes groups to partitions, which come out uneven unless each gets several.
@@ -21,7 +23,7 @@ def annotate_dataset(dataset: ray.data.Dataset, request: Request) -> ray.data.Da
     schema = _arrow_schema(dataset)
     if schema is None:  # no rows, so Ray knows no columns
         return dataset
-    grouping = Grouping.choose(schema, request)
+    grouping = Grouping.choose(schema, request, partial(_is_blank, dataset))
     if not grouping.keys:
         return dataset.map_batches(annotate_group, fn_args=[grouping], **_WHOLE_BLOCKS)
 
@@ -51,6 +53,17 @@ def _arrow_schema(dataset: ray.data.Dataset) -> pa.Schema | None:
         # pandas has one type for text and lists, so a worker converts a row.
         schema = dataset.limit(1).map_batches(lambda table: table, **_WHOLE_BLOCKS).schema()
     return schema.base_schema if schema is not None and schema.names else None
+
+
+def _is_blank(dataset: ray.data.Dataset, name: str) -> bool:
+    """The workers stop at the first block with an id."""
+    signs = dataset.map_batches(_sign_of_ids, fn_args=[name], **_WHOLE_BLOCKS)
+    return signs.limit(1).count() == 0 and bool(dataset.limit(1).count())
+
+
+def _sign_of_ids(block: pa.Table, name: str) -> pa.Table:
+    count = 1 if len(block) and not is_blank(block[name]) else 0
+    return pa.table({"has_ids": [True]})[:count]
 
 
 class BadDataError(UserCodeException, ValueError):  # type: ignore[misc]

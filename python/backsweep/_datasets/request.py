@@ -25,6 +25,7 @@ ID_ROLES = ROLES[6:9]
 # The keyword that settles each role.
 KEYWORDS = {role: role for role in ROLES} | {"last": "done", "agent": "env"}
 _AUTORESET_MODES = ("next-step", "same-step", "disabled")
+_DECIMAL_MARKS = {None: "", "point": ".", "comma": ",", ".": ".", ",": ","}
 _LARGEST_N = 2**53
 
 
@@ -38,6 +39,7 @@ class Request:
     autoreset: bool = False
     # By keyword, a column's name or "none". That of env may be two names with a comma.
     columns: Mapping[str, str] = field(default_factory=dict)
+    decimal: str = ""  # the mark of delimited text, if it is given
     into: tuple[str, ...] | None = None
     quiet: bool = False
 
@@ -84,6 +86,12 @@ def has_fillers(autoreset: object) -> bool:
             f'autoreset is {autoreset!r}, expected "next-step", "same-step" or "disabled"'
         )
     return mode == "next-step"
+
+
+def decimal_mark(decimal: object) -> str:
+    if not isinstance(decimal, str | None) or decimal not in _DECIMAL_MARKS:
+        raise ValueError(f'decimal is {decimal!r}, expected "point" or "comma"')
+    return _DECIMAL_MARKS[decimal]
 
 
 def named_columns(keywords: Mapping[str, object]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import Cells, _plain
+from .cells import Cells, decoded
 from .compute import compute
 from .messages import row_number
 from .request import Request
@@ -34,7 +34,7 @@ def hash_ids(table: pa.Table, names: Sequence[str]) -> Array:
 
 
 def _hash(ids: pa.Array) -> Array:
-    ids = _plain(ids)
+    ids = decoded(ids)
     if pa.types.is_nested(ids.type) or pa.types.is_null(ids.type):  # compute refuses them
         return np.zeros(len(ids), np.uint64)
     if pa.types.is_integer(ids.type):

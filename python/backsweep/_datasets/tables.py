@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from . import columns
+from .cells import holds_no_id
 from .compute import compute
 from .messages import DescribeRow, row_number
 from .request import FLAG_ROLES, ID_ROLES, Request
@@ -24,29 +26,38 @@ def annotate_arrow(table: pa.Table, request: Request) -> pa.Table:
     return table
 
 
-def new_columns(table: pa.Table, request: Request) -> dict[str, pa.Array]:
+def new_columns(
+    table: pa.Table, request: Request, describe_row: DescribeRow = row_number
+) -> dict[str, pa.Array]:
     """Numbers for a table of steps, and lists of them for a table of lists."""
-    roles = _roles(table.schema, request)
+    roles = roles_of(table.schema, request)
+    columns.check_names(table.column_names, request)
+    unused = columns.unused_envs(roles, request, lambda name: is_blank(table[name]))
+    table = table.select(needed(table.schema, request)).drop_columns(unused)
     rewards = table.column(roles["reward"].name)
     if not holds_lists(rewards.type):
-        return {name: pa.array(each) for name, each in compute(table, request).items()}
-    columns.refuse_taken(table.column_names, request)
-    steps = flatten(table.select(needed(table.schema, request)), request)
-    offsets = np.append(0, _lengths(rewards).cumsum())
-
-    def describe_row(step: int) -> str:
-        row = int(np.searchsorted(offsets, step, side="right")) - 1
-        return f"row {row}, item {step - offsets[row]}"
-
-    results = compute(steps, request, describe_row=describe_row)
+        results = compute(table, request, describe_row=describe_row)
+        return {name: pa.array(each) for name, each in results.items()}
+    offsets = offsets_of(rewards)
+    steps = flatten(table, request, describe_row)
+    results = compute(steps, request, describe_row=partial(describe_item, offsets, describe_row))
     is_large = pa.types.is_large_list(rewards.type) or offsets[-1] >= 2**31
     lists = pa.LargeListArray if is_large else pa.ListArray
     return {name: lists.from_arrays(offsets, each) for name, each in results.items()}
 
 
+def describe_item(offsets: NDArray[np.int64], describe_row: DescribeRow, step: int) -> str:
+    row = int(np.searchsorted(offsets, step, side="right")) - 1
+    return f"{describe_row(row)}, item {step - offsets[row]}"
+
+
+def is_blank(ids: pa.ChunkedArray) -> bool:
+    return holds_no_id(pc.list_flatten(ids) if holds_lists(ids.type) else ids)
+
+
 def needed(schema: pa.Schema, request: Request) -> list[str]:
     """The columns from which new_columns gives what it gives from all."""
-    return list(dict.fromkeys(column.name for column in _roles(schema, request).values()))
+    return list(dict.fromkeys(column.name for column in roles_of(schema, request).values()))
 
 
 def holds_lists(kind: pa.DataType) -> bool:
@@ -69,7 +80,7 @@ def flatten(table: pa.Table, request: Request, describe_row: DescribeRow = row_n
     such as observations, without their last. Anything else is repeated. Columns are added for what
     would be lost: the episode if only the rows show it, and next values if values are one longer.
     """
-    roles = _roles(table.schema, request)
+    roles = roles_of(table.schema, request)
     rewards = table.column(roles["reward"].name)
     if not holds_lists(rewards.type):
         return table
@@ -78,7 +89,7 @@ def flatten(table: pa.Table, request: Request, describe_row: DescribeRow = row_n
         raise ValueError(
             f"{describe_row(row)}: column {roles['reward'].name!r}: null is not a list of rewards"
         )
-    layout = _Layout(_lengths(rewards), describe_row)
+    layout = _Layout(lengths_of(rewards), describe_row)
     meanings = {column.name: (role, column.negated) for role, column in roles.items()}
     names = table.column_names
     flat = [
@@ -94,15 +105,15 @@ def flatten(table: pa.Table, request: Request, describe_row: DescribeRow = row_n
     # Lists of one item beside end flags may be steps that were stored with the shape [1].
     flags_decide = bool(roles.keys() & set(FLAG_ROLES)) and bool((layout.lengths == 1).all())
     if "episode" not in roles and "episode" not in request.columns and not flags_decide:
-        steps = steps.append_column(_free_id_name(names), pa.array(layout.rows))
+        steps = steps.append_column(free_id_name(names), pa.array(layout.rows))
     return steps
 
 
-def _free_id_name(names: Sequence[str]) -> str:
+def free_id_name(names: Sequence[str]) -> str:
     return next(name for name in _ID_NAMES if name not in names)
 
 
-def _roles(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
+def roles_of(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
     """As columns.recognise, but a table of lists may have an episode's length or total, and its
     values matter even to plain returns, since one more than the rewards finishes a cut."""
 
@@ -110,15 +121,22 @@ def _roles(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
         found = columns.recognise(names, request, warn=False)
         return {role: c for role, c in found.items() if c.name in schema.names}
 
+    # An object, such as Gymnasium's "episode" of statistics, is no id, flag or number.
+    plain = pa.schema(field for field in schema if not pa.types.is_struct(field.type))
+    if len(plain) < len(schema):
+        with suppress(ValueError):  # raised again below, with every column in view
+            return roles_of(plain, request)
     names = list(schema.names)
     try:
         roles = by_role(names, request)
     except ValueError as error:
-        names.append(_free_id_name(names))
+        if "episode" in request.columns:
+            raise _with_advice_on_nesting(error, schema) from None
+        names.append(free_id_name(names))
         try:
             roles = by_role(names, request)
         except ValueError:
-            raise error from None
+            raise _with_advice_on_nesting(error, schema) from None
         if not holds_lists(schema.field(roles["reward"].name).type):
             raise
     if holds_lists(schema.field(roles["reward"].name).type) and "value" not in roles:
@@ -129,7 +147,28 @@ def _roles(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
     return roles
 
 
-def _lengths(lists: pa.ChunkedArray) -> NDArray[np.int64]:
+def _with_advice_on_nesting(error: ValueError, schema: pa.Schema) -> ValueError:
+    nested = next((field.name for field in schema if _may_hold_rewards(field)), None)
+    if nested is None or "reward" not in str(error):
+        return error
+    return ValueError(
+        f"{error}. Fields inside {nested!r} are not read: make them columns first, as Polars' "
+        "unnest does, after explode if it holds lists"
+    )
+
+
+def _may_hold_rewards(field: pa.Field) -> bool:
+    kind = field.type.value_type if holds_lists(field.type) else field.type
+    if pa.types.is_struct(kind):
+        return any("reward" in each.name.lower() for each in kind)
+    return field.name == "steps" and holds_lists(field.type)  # RLDS's name; a frame hides the type
+
+
+def offsets_of(lists: pa.ChunkedArray) -> NDArray[np.int64]:
+    return np.append(0, lengths_of(lists).cumsum())
+
+
+def lengths_of(lists: pa.ChunkedArray) -> NDArray[np.int64]:
     return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy(), np.int64)
 
 
@@ -146,13 +185,13 @@ class _Layout:
         return np.asarray(np.repeat(shifts, self.lengths) + np.arange(len(self.rows)))
 
     def _misfits(self, lists: pa.ChunkedArray, extras: tuple[int, ...]) -> NDArray[np.bool_]:
-        return ~np.isin(_lengths(lists) - self.lengths, extras) & (self.lengths > 0)
+        return ~np.isin(lengths_of(lists) - self.lengths, extras) & (self.lengths > 0)
 
     def has_one_more(self, column: pa.ChunkedArray) -> bool:
         return holds_lists(column.type) and not self._misfits(column, (1,)).any()
 
     def items(self, lists: pa.ChunkedArray, skip: int = 0) -> pa.ChunkedArray:
-        items, lengths = pc.list_flatten(lists), _lengths(lists)
+        items, lengths = pc.list_flatten(lists), lengths_of(lists)
         if np.array_equal(lengths, self.lengths):
             return items
         return _take(items, self._counting_from(lengths.cumsum() - lengths + skip))
@@ -172,7 +211,7 @@ class _Layout:
             return _take(column, self.rows)
         row = int(misfits.argmax())
         raise ValueError(
-            f"{self._describe_row(row)}: column {name!r} has {_lengths(column)[row]} items, "
+            f"{self._describe_row(row)}: column {name!r} has {lengths_of(column)[row]} items, "
             f"expected one for each of the {self.lengths[row]} rewards"
         )
 
