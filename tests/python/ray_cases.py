@@ -227,4 +227,5 @@ def test_a_node_is_killed_midway(cluster, rng, tmp_path, monkeypatch):
         assert not running.done(), running.result()
         cluster.remove_node(doomed, allow_graceful=False)
         assert_as_in_one_process(running.result(), table, gamma=0.9)
-    assert [node["NodeID"] for node in ray.nodes() if not node["Alive"]] == [doomed_id]
+    # The tasks may be repeated and done before the health checks give the node up.
+    wait_until(lambda: [node["NodeID"] for node in ray.nodes() if not node["Alive"]] == [doomed_id])
