@@ -113,3 +113,6 @@ def learn(
     show: _Progress,
     /,
 ) -> tuple[int, int]: ...
+def audit(
+    estimator: str, result: object, /, **arguments: object
+) -> tuple[bool, int, tuple[str, ...], tuple[dict[str, Any], ...]]: ...

@@ -1,4 +1,5 @@
 /* backsweep._core */
+#include "audit.h"
 #include "datasets.h"
 #include "models.h"
 #include "plan.h"
@@ -88,6 +89,7 @@ static PyMethodDef methods[] = {
     {"plan", (PyCFunction)(void (*)(void))bsw_plan_estimator, METH_FASTCALL | METH_KEYWORDS, NULL},
     {"output_types", (PyCFunction)(void (*)(void))bsw_output_types, METH_FASTCALL | METH_KEYWORDS,
      NULL},
+    {"audit", (PyCFunction)(void (*)(void))bsw_python_audit, METH_FASTCALL | METH_KEYWORDS, NULL},
     {"register_torch", bsw_register_torch, METH_VARARGS, NULL},
     {"xla_handlers", xla_handlers, METH_NOARGS, NULL},
     {"built_for_cuda", built_for_cuda, METH_NOARGS, NULL},
