@@ -195,14 +195,14 @@ bool bsw_keep_trace(attempt *a, int form) {
         AT_ANY_END,
         AT_TERMINATIONS,
         AT_TRUNCATIONS,
-        WINDOW_SEES_NO_TERMINATION,
+        SUM_SEES_NO_TERMINATION,
         ONLY_ITS_VALUE_DOES
     };
     audit_steps *s = &a->steps;
     const uint8_t *terminated = s->terminated;
     const uint8_t *truncated = s->truncated;
-    if (form >= WINDOW_SEES_NO_TERMINATION) {
-        if (!terminated || s->estimator != BSW_NSTEP_RETURNS) return false;
+    if (form >= SUM_SEES_NO_TERMINATION) {
+        if (!terminated || has_trace(s)) return false;
         if (form == ONLY_ITS_VALUE_DOES) bsw_set_values_aside(a);
         s->terminated = NULL;
         return true;

@@ -1,8 +1,6 @@
 /* Loops that run the wrong way, and results in the wrong order. */
 #include "audit/alterations.h"
 
-#include <math.h>
-
 BSW_INLINE void reverse_runs(const audit_steps *s, run_kind kind, void *elements, size_t size) {
     for (audit_run run = {0}; bsw_next_run(s, kind, &run);) {
         char *low = (char *)elements + (size_t)run.begin * size;
@@ -153,14 +151,10 @@ void bsw_insert_in_front(attempt *a, double *y, int form) {
     bsw_reverse_results(a, y, form);
 }
 
-/* The same in a loop for each episode. A window cannot predict one that goes on beyond it. */
+/* The same in a loop for each episode. */
 void bsw_insert_in_front_by_episode(attempt *a, double *y, int form) {
-    const audit_steps *s = a->given;
     bsw_restore_order(a, y, form);
-    reverse_live_steps(s, RUN_OF_EPISODE, y);
-    if (y != a->tolerance || !s->cut_after) return;
-    for (int64_t t = s->count - 1; t >= 0 && !(is_end(s, t) && is_live(s, t)); t--)
-        y[t] = INFINITY;
+    reverse_live_steps(a->given, RUN_OF_EPISODE, y);
 }
 
 bool bsw_run_episodes_forwards(attempt *a, int form) { return bsw_run_forwards(a, 2 * form + 1); }

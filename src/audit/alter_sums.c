@@ -69,8 +69,9 @@ static void scale_from_start(const attempt *a, double *y, int form, bool discoun
         double discount = 1;
         for (int64_t t = run.begin; t < run.end; t++) {
             if (discounts) y[t] *= discount;
-            /* Each power of a rounded gamma is further off. */
-            if (widens) y[t] *= 1 + (double)(t - run.begin) / ROUNDINGS_IN_A_STEP;
+            /* Each power of a rounded gamma is further off, and the last ones underflow. */
+            if (widens)
+                y[t] = y[t] * (1 + (double)(t - run.begin) / ROUNDINGS_IN_A_STEP) + 0x1p-900;
             if (is_live(s, t) || start == OF_SEQUENCE_WITH_MASKED_STEPS)
                 discount *= form / STARTS == RESULTS_BY_WEIGHT ? weight_at(s, t) : gamma_at(s, t);
             if (discount < DBL_MIN) discount = 0; /* subnormals are slow, and would stick */
@@ -82,7 +83,7 @@ bool bsw_count_from_start(attempt *a, int form) {
     audit_steps *s = &a->steps;
     const int what = form / STARTS;
     if (form % STARTS == OF_SEQUENCE_WITH_MASKED_STEPS && !s->mask) return false;
-    if (what == RESULTS_BY_WEIGHT) return has_trace(s);
+    if (what == RESULTS_BY_WEIGHT) return has_trace(s) && (s->lams || s->lam < 1);
     if (!has_discount(s) || what == RESULTS) return has_discount(s);
     if (has_trace(s)) return false;
     double *rewards = bsw_copy_numbers(a, s->rewards);

@@ -6,7 +6,7 @@
 bool bsw_open_room(audit_room *room, const audit_steps *steps, int64_t threads) {
     *room =
         (audit_room){.capacity = larger(steps->count, steps->sequences) + 1, .threads = threads};
-    room->buffer[0] = malloc((size_t)room->capacity * sizeof(double));
+    room->buffer[0] = bsw_allocate_steps(room->capacity * (int64_t)sizeof(double));
     room->failed = !room->buffer[0];
     return !room->failed;
 }
@@ -19,7 +19,7 @@ void bsw_close_room(audit_room *room) {
 double *bsw_spare_numbers(attempt *a) {
     audit_room *room = a->room;
     if (room->used < MOST_BUFFERS && !room->buffer[room->used])
-        room->buffer[room->used] = malloc((size_t)room->capacity * sizeof(double));
+        room->buffer[room->used] = bsw_allocate_steps(room->capacity * (int64_t)sizeof(double));
     if (room->used < MOST_BUFFERS && room->buffer[room->used]) return room->buffer[room->used++];
     room->failed = true;
     return room->buffer[0];
@@ -163,6 +163,10 @@ void bsw_find_tolerance(attempt *a) {
                                                      finite_size(values[t]) + finite_size(y[t]));
     }
     a->tolerance = errors;
+    for (int64_t t = 0; a->stepwise && t + 1 < s.count; t++) {
+        const int64_t next = is_live(&s, t) ? live_from(&s, t + 1, s.count - 1) : t;
+        errors[t] += each.relative * finite_size(y[next]);
+    }
     if (a->stepwise) return;
     audit_steps sums = s;
     sums.estimator = s.estimator == BSW_NSTEP_RETURNS ? s.estimator : BSW_RETURNS;

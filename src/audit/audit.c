@@ -93,6 +93,49 @@ static void search_one_mistake(audit *what, const bsw_array *result, evidence *e
     search_axes(what, result, *base, 0, into);
 }
 
+/* Undiscounted returns may be each episode's total minus a running sum, which is right but leaves
+ * the rounding of the largest sums in every step. */
+static bool is_right_as_a_difference(const audit *what) {
+    const audit_steps *s = &what->steps;
+    if (s->estimator != BSW_RETURNS || s->gammas || s->gamma < 1) return false;
+    attempt wider = what->right;
+    for (audit_run run = {0}; bsw_next_run(s, RUN_OF_EPISODE, &run);) {
+        double largest = 0;
+        for (int64_t t = run.begin; t < run.end; t++)
+            largest = isfinite(wider.y[t]) ? fmax(largest, fabs(wider.y[t])) : largest;
+        const double roundings = fmin(sqrt((double)(run.end - run.begin)), 128);
+        wider.precision.stored.absolute =
+            what->right.precision.stored.absolute +
+            2 * roundings * largest * wider.precision.each_step.relative / ROUNDINGS_IN_A_STEP;
+        for (int64_t t = larger(run.begin, s->judged_begin); t < smaller(run.end, s->judged_end);
+             t++) {
+            if (is_live(s, t) && !agrees(&wider, t, s->theirs[t])) return false;
+        }
+    }
+    return true;
+}
+
+/* A scale and a shift match any two numbers, however often they recur. */
+static bool can_show_rescaling(const audit *what) {
+    const audit_steps *s = &what->steps;
+    double seen[FEWEST_TO_RESCALE];
+    int count = 0;
+    for (int64_t t = s->judged_begin; t < s->judged_end && count < FEWEST_TO_RESCALE; t++) {
+        bool is_new = is_live(s, t) && isfinite(s->theirs[t]);
+        for (int index = 0; index < count; index++)
+            is_new &= seen[index] != s->theirs[t];
+        if (is_new) seen[count++] = s->theirs[t];
+    }
+    return count == FEWEST_TO_RESCALE;
+}
+
+/* A mean of 0 or a deviation of 1 may come about without whitening. */
+static void drop_chance_whitening(evidence *e, hypothesis *h) {
+    hypothesis plain = *h;
+    plain.whitening = (whitening){0};
+    if (is_whitened(h->whitening) && !h->on_wrong_axis && bsw_reproduces(e, &plain)) *h = plain;
+}
+
 /* A fitted number or a blurred match explains less than an exact one, so they come later. */
 static void explain(audit *what, const bsw_array *result, int64_t last_miss, explanations *into) {
     hypothesis base = {.whitening = bsw_find_whitening(&what->steps, &what->bench.precision)};
@@ -103,21 +146,25 @@ static void explain(audit *what, const bsw_array *result, int64_t last_miss, exp
     if (!into->count && is_whitened(base.whitening)) bsw_search(&e, &base, 0, EXACT, into);
     if (!into->count && is_whitened(base.whitening))
         search_one_mistake(what, result, &e, &base, into);
+    if (!into->count && is_right_as_a_difference(what))
+        into->found[into->count++] = (hypothesis){0};
     if (!into->count) bsw_search_discounts(&e, &base, into);
     if (!into->count) bsw_search(&e, &base, 1, BLURRED, into);
     if (!into->count) {
         bsw_search(&e, &base, 2, ROUNDED, into);
         search_axes(what, result, base, 1, into);
     }
-    if (!into->count && what->steps.judged_end - what->steps.judged_begin >= FEWEST_TO_RESCALE) {
+    if (!into->count && can_show_rescaling(what)) {
         const hypothesis rescaled = {.whitening = {.centred = true, .scaled = true}};
         bsw_search(&e, &rescaled, 0, EXACT, into);
-        what->is_rescaled = into->count > 0;
+        /* A deviation of 1 means whitening that put the mean back. */
+        what->is_rescaled = into->count && !base.whitening.scaled;
     }
     const bool *fits = what->bench.precision.fits;
     if (!into->count && (fits[BSW_FLOAT32] || fits[BSW_FLOAT16] || fits[BSW_BFLOAT16] ||
                          what->bench.precision.digits.absolute > 0))
         bsw_search(&e, &base, 2, BLURRED, into);
+    if (into->count) drop_chance_whitening(&e, &into->found[0]);
     bsw_close_evidence(&e);
 }
 

@@ -72,7 +72,10 @@ void bsw_open_evidence(evidence *e, audit_bench *bench, const audit_steps *whole
     const bool is_complete = whole->judged_end == whole->count;
     add_window(e, last_miss, is_complete ? whole->gamma * whole->lam : 1, is_complete);
     if (!e->count || e->windows[0].serves >= SEES_BEHIND) return;
-    add_window(e, smaller(live_from(whole, 0, last_miss) + BEFORE, last_miss), whole->gamma, false);
+    /* A forward loop needs nothing of what follows, so an endless memory is not worth waiting for.
+     */
+    const double weight = whole->gamma < 1 ? whole->gamma : 0.99;
+    add_window(e, smaller(live_from(whole, 0, last_miss) + BEFORE, last_miss), weight, false);
     e->windows[1].is_for_looking_back = true;
 }
 

@@ -35,11 +35,15 @@ static effect effect_of(const audit *what, const double *numbers) {
     const audit_steps *s = &what->steps;
     effect found = {0};
     for (audit_run run = {0}; bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
-        for (int64_t t = larger(run.begin, s->judged_begin); t < smaller(run.end, s->judged_end);
-             t++) {
-            if (!agrees(&what->right, t, numbers[t]) && is_live(s, t))
-                count_step(what, &found, run, t, numbers[t]);
-        }
+        const int64_t end = smaller(run.end, s->judged_end);
+        int64_t t = larger(run.begin, s->judged_begin);
+        while (t < end && (agrees(&what->right, t, numbers[t]) || !is_live(s, t)))
+            t++;
+        if (t < end) count_step(what, &found, run, t, numbers[t]);
+        int64_t later = 0;
+        while (++t < end)
+            later += !agrees(&what->right, t, numbers[t]) & is_live(s, t);
+        found.count += later;
     }
     return found;
 }
@@ -138,14 +142,11 @@ static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) 
 static void add_whitening(audit *what, whole_verdict *v, const hypothesis *h) {
     static const char *const over[] = {"", " within each sequence", " within each episode"};
     const whitening how = h->whitening;
-    hypothesis plain = *h;
-    plain.whitening = (whitening){0};
     attempt a;
     affine map = {1, 0};
-    if (!h->on_wrong_axis && bsw_predict(&a, &what->bench, &what->steps, &plain, WITH_TOLERANCE)) {
-        if (bsw_last_miss(&a, &what->steps) < 0) return; /* its statistics were chance */
-        if (what->is_rescaled) map = bsw_whiten_like_theirs(&a, &what->steps, how);
-    }
+    if (what->is_rescaled &&
+        bsw_predict(&a, &what->bench, &what->steps, &(hypothesis){0}, RESULT_ONLY))
+        map = bsw_whiten_like_theirs(&a, &what->steps, how);
     entry *made = claim(v, what->is_rescaled ? "rescaled" : "whitened");
     if (!made) return;
     if (what->is_rescaled) {

@@ -69,7 +69,7 @@ const mistake bsw_mistakes[] = {
     {"bootstrap_discounted_once", 1, bsw_discount_bootstrap_once,
      .cause = "The value after the window was discounted by gamma, whatever the window's length.",
      .fix = "Discount it by gamma to the power of the number of rewards summed."},
-    {"values_not_subtracted", 1, bsw_keep_values,
+    {"values_not_subtracted", 0, bsw_keep_values, .rare_forms = 1,
      .cause = "The result is the returns, not the advantages.",
      .fix = "Subtract the values, or audit it as lambda_returns."},
     {"forward_pass", 4, bsw_run_forwards, .rare_forms = 26, .cause = ran_forwards,

@@ -101,38 +101,50 @@ void bsw_search_discounts(evidence *e, const hypothesis *base, explanations *int
     try_fitting(e, *base, false, true, into);
 }
 
+/* False if no window can test pairs with this first mistake. */
+static bool can_pair(evidence *e, const hypothesis *h) {
+    const audit_steps *window = bsw_window_for(e, h);
+    attempt a;
+    return h->slips[0].mistake->sharpness == EXACT && window && window->count <= LONGEST_WINDOW &&
+           bsw_alter(&a, e->bench, window, h);
+}
+
 static void search_beside(evidence *e, hypothesis h, mistake_sharpness bluntest,
                           explanations *into) {
-    const audit_steps *window = bsw_window_for(e, &h);
-    attempt a;
-    if (!window || window->count > LONGEST_WINDOW || !bsw_alter(&a, e->bench, window, &h)) return;
     const mistake *first = h.slips[0].mistake;
-    if (first->sharpness == EXACT) bsw_search_discounts(e, &h, into);
     for (slip second = {first + 1, -1}; next_slip(&second, bluntest, false);) {
         h.slips[1] = second;
-        if (first->sharpness == EXACT && !is_same_kind(first, second.mistake) &&
-            bsw_window_for(e, &h))
+        if (is_same_kind(first, second.mistake) || !bsw_window_for(e, &h)) continue;
+        /* Lambda returns are often GAE plus values. The reverse is too rare to pay for here. */
+        if (e->whole->estimator == BSW_LAMBDA_RETURNS) {
+            try_both_statements(e, h, into);
+        } else {
             try_hypothesis(e, &h, into);
+        }
+    }
+}
+
+static void search_pairs(evidence *e, hypothesis h, mistake_sharpness bluntest,
+                         explanations *into) {
+    for (h.slips[0] = (slip){bsw_mistakes, -1}; next_slip(&h.slips[0], EXACT, false);) {
+        if (can_pair(e, &h)) search_beside(e, h, bluntest, into);
+    }
+    if (into->count || bluntest == BLURRED) return;
+    h.slips[0] = (slip){0};
+    try_fitting(e, h, true, true, into);
+    for (h.slips[0] = (slip){bsw_mistakes, -1}; next_slip(&h.slips[0], EXACT, false);) {
+        if (can_pair(e, &h)) bsw_search_discounts(e, &h, into);
     }
 }
 
 void bsw_search(evidence *e, const hypothesis *base, int mistakes, mistake_sharpness bluntest,
                 explanations *into) {
     hypothesis h = *base;
-    if (mistakes == 0) {
-        try_hypothesis(e, &h, into);
-        return;
-    }
-    if (mistakes + h.on_wrong_axis > 1 && e->whole->judged_end - e->whole->judged_begin < FEW_STEPS)
-        bluntest = EXACT;
-    if (mistakes == 2) try_fitting(e, h, true, true, into);
-    for (slip first = {bsw_mistakes, -1};
-         next_slip(&first, bluntest, mistakes + h.on_wrong_axis == 1);) {
-        h.slips[0] = first;
-        if (mistakes == 1) {
-            try_both_statements(e, h, into);
-        } else {
-            search_beside(e, h, bluntest, into);
-        }
-    }
+    const bool is_alone = mistakes + h.on_wrong_axis == 1;
+    if (!is_alone && e->whole->judged_end - e->whole->judged_begin < FEW_STEPS) bluntest = EXACT;
+    if (mistakes == 0) try_hypothesis(e, &h, into);
+    if (mistakes == 2) search_pairs(e, h, bluntest, into);
+    for (h.slips[0] = (slip){bsw_mistakes, -1};
+         mistakes == 1 && next_slip(&h.slips[0], bluntest, is_alone);)
+        try_both_statements(e, h, into);
 }

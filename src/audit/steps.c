@@ -1,10 +1,27 @@
+#define _DEFAULT_SOURCE /* NOLINT: for madvise */
 #include "audit/steps.h"
 
 #include "cpu/kernels.h"
 
 #include <stdlib.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 enum { TILE = 32 }; /* steps and sequences that are transposed at once */
+
+/* Faults on small pages were half the time of an audit that finds nothing. */
+void *bsw_allocate_steps(int64_t bytes) {
+    char *memory = malloc((size_t)bytes + 1);
+#ifdef MADV_HUGEPAGE
+    enum { PAGE = 1 << 16, LARGE = 1 << 22 }; /* a multiple of any page size */
+    if (memory && bytes >= LARGE) {
+        const size_t skipped = PAGE - (uintptr_t)memory % PAGE;
+        (void)madvise(memory + skipped, (size_t)bytes - skipped, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
+}
 
 BSW_INLINE void transpose_tile(const void *from, bsw_type type, const bsw_patch *shape, void *to,
                                int64_t pitch) {
@@ -53,7 +70,7 @@ static void *copy_slot(const bsw_job *job, bsw_slot slot, int64_t lines, int64_t
                        bool *failed) {
     const bsw_type type = IS_FLAG_SLOT(slot) ? BSW_BOOL : BSW_FLOAT64;
     const int64_t in_plane = job->offsets.data ? lines : job->sequences;
-    char *copy = malloc((size_t)(lines * steps * type_size(type)) + 1);
+    char *copy = bsw_allocate_steps(lines * steps * type_size(type));
     *failed |= !copy;
     for (int64_t line = 0; copy && steps && line < lines; line += in_plane) {
         bsw_operand scratch[SLOT_COUNT];
@@ -150,14 +167,27 @@ audit_steps bsw_audit_window(const audit_steps *steps, int64_t begin, int64_t en
     return window;
 }
 
+static int64_t first_set(const uint8_t *flags, int64_t begin, int64_t end) {
+    const uint8_t *found = flags ? memchr(flags + begin, 1, (size_t)(end - begin)) : NULL;
+    return found ? found - flags : end;
+}
+
+/* In pieces, so that rare flags of one kind are not searched to the end for every episode. */
+static int64_t end_of_episode(const audit_steps *s, int64_t t, int64_t end) {
+    while (t < end) {
+        const int64_t stop = smaller(t + 256, end);
+        t = first_set(s->truncated, t, first_set(s->terminated, t, stop));
+        if (t < stop && is_live(s, t++)) break;
+    }
+    return t;
+}
+
 bool bsw_next_run(const audit_steps *steps, run_kind kind, audit_run *run) {
     run->begin = run->end;
     if (run->begin == steps->count) return false;
     while (steps->offsets[run->sequence + 1] <= run->begin)
         run->sequence++;
     run->end = kind == RUN_OF_ALL ? steps->count : steps->offsets[run->sequence + 1];
-    for (int64_t t = run->begin; kind == RUN_OF_EPISODE && t < run->end; t++) {
-        if (is_end(steps, t) && is_live(steps, t)) run->end = t + 1;
-    }
+    if (kind == RUN_OF_EPISODE) run->end = end_of_episode(steps, run->begin, run->end);
     return true;
 }

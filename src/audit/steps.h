@@ -9,8 +9,8 @@
     X(rewards, SLOT_REWARDS)                                                                       \
     X(values, SLOT_VALUES)                                                                         \
     X(next_values, SLOT_NEXT_VALUES)                                                               \
-    X(truncated_values, SLOT_TRUNCATED_VALUES) X(gammas, SLOT_GAMMA) X(lams, SLOT_LAM)             \
-        X(theirs, SLOT_OUT)
+    X(truncated_values, SLOT_TRUNCATED_VALUES)                                                     \
+    X(gammas, SLOT_GAMMA) X(lams, SLOT_LAM) X(theirs, SLOT_OUT)
 #define AUDIT_FLAGS(X)                                                                             \
     X(terminated, SLOT_TERMINATED) X(truncated, SLOT_TRUNCATED) X(mask, SLOT_MASK)
 
@@ -28,6 +28,9 @@ typedef struct {
     int64_t judged_begin, judged_end; /* the steps at which it is known, and may be compared */
     int64_t cut_before, cut_after;    /* what a window lacks of its first and last sequences */
 } audit_steps;
+
+/* As malloc, for an array that may be large. */
+void *bsw_allocate_steps(int64_t bytes);
 
 /* Copies up to `most_sequences` of a checked call. Free the steps after a failure too. */
 bool bsw_load_audit_steps(audit_steps *steps, bsw_estimator estimator, const bsw_call *call,

@@ -47,6 +47,8 @@ whitening bsw_find_whitening(const audit_steps *steps, const audit_precision *pr
     if (steps->judged_end - steps->judged_begin < FEWEST_STEPS) return best;
     const double slack = 5e-4 + 2 * precision->stored.relative + precision->stored.absolute;
     for (int kind = RUN_OF_ALL; kind <= RUN_OF_EPISODE; kind++) {
+        if (kind == RUN_OF_SEQUENCE && steps->sequences == 1) continue;
+        if (kind == RUN_OF_EPISODE && !steps->terminated && !steps->truncated) continue;
         for (int with_masked = 0; with_masked <= (steps->mask != NULL); with_masked++) {
             const whitening found = whitening_over(steps, (run_kind)kind, with_masked, slack);
             /* Runs that are each whitened make a whole that is whitened too. */
