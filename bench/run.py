@@ -28,6 +28,7 @@ SECTIONS = {
     "threads": "default threads against one",
     "sparse": "sparse rewards against dense",
     "memory": "the memory that a call takes beyond its outputs",
+    "audit": "an audit of a million steps, against one call of gae",
     "solve": "optimal values of large models, against QuantEcon",
     "simulate": "runs of a small model, against NumPy",
     "annotate": "a table of ten million steps, against pandas and Polars",
