@@ -79,6 +79,23 @@ bool bsw_shift_flags(attempt *a, int form) {
     return true;
 }
 
+/* The flags are right where they end the trace, or else where they decide v+. */
+bool bsw_shift_one_use_of_flags(attempt *a, int form) {
+    audit_steps *s = &a->steps;
+    const shifting how = {form % 2 ? 1 : -1, form / 2 % 2 ? EDGE_KEPT : EDGE_CLEAR, form >= 8};
+    const bool moves_trace = form / 4 % 2;
+    if (!has_trace(s) || (how.skips_masked && !s->mask) || !(s->terminated || s->truncated))
+        return false;
+    attempt moved = *a;
+    moved.steps.terminated = shifted(a, s->terminated, 1, how);
+    moved.steps.truncated = shifted(a, s->truncated, 1, how);
+    bsw_spell_out(&moved);
+    bsw_spell_out(a);
+    if (moves_trace) s->truncated = moved.steps.truncated;
+    if (!moves_trace) s->next_values = moved.steps.next_values;
+    return true;
+}
+
 bool bsw_terminate_at_truncation(attempt *a, int form) {
     (void)form;
     a->steps.truncated_values = bsw_copy_numbers(a, NULL);
@@ -148,6 +165,14 @@ bool bsw_bootstrap_from_current_state(attempt *a, int form) {
     return true;
 }
 
+bool bsw_read_own_value(attempt *a, int form) {
+    enum { AT_EVERY_STEP, UNLESS_TRUNCATED };
+    audit_steps *s = &a->steps;
+    if (form == AT_EVERY_STEP) s->truncated_values = NULL;
+    s->next_values = s->values;
+    return s->values && (form == AT_EVERY_STEP || s->truncated_values);
+}
+
 static void terminate_last_steps(attempt *a, double *rewards) {
     audit_steps *s = &a->steps;
     uint8_t *terminated = bsw_copy_flags(a, s->terminated);
@@ -196,14 +221,16 @@ bool bsw_keep_trace(attempt *a, int form) {
         AT_TERMINATIONS,
         AT_TRUNCATIONS,
         SUM_SEES_NO_TERMINATION,
-        ONLY_ITS_VALUE_DOES
+        ONLY_ITS_VALUE_DOES,
+        SUM_SEES_NO_FLAG
     };
     audit_steps *s = &a->steps;
     const uint8_t *terminated = s->terminated;
     const uint8_t *truncated = s->truncated;
     if (form >= SUM_SEES_NO_TERMINATION) {
-        if (!terminated || has_trace(s)) return false;
+        if (!terminated || has_trace(s) || (form == SUM_SEES_NO_FLAG && s->values)) return false;
         if (form == ONLY_ITS_VALUE_DOES) bsw_set_values_aside(a);
+        if (form == SUM_SEES_NO_FLAG) s->truncated = NULL;
         s->terminated = NULL;
         return true;
     }

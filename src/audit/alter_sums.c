@@ -94,6 +94,35 @@ bool bsw_count_from_start(attempt *a, int form) {
     return true;
 }
 
+/* cumsum(gamma ** t * r), with or without restarts. */
+bool bsw_accumulate_forwards(attempt *a, int form) {
+    if (a->steps.estimator != BSW_RETURNS) return false;
+    drop_values(&a->steps);
+    return bsw_count_from_start(a, REWARDS_BUT_NO_VALUE * STARTS + OF_EPISODE) &&
+           bsw_run_forwards(a, form);
+}
+
+/* For each step, G = r + gamma * G from there on: the discount counts from the episode's end. */
+bool bsw_fold_tails_forwards(attempt *a, int form) {
+    enum { WITH_THE_TERMS, VALUE_FIRST, WITHOUT_VALUES };
+    audit_steps *s = &a->steps;
+    if (s->estimator == BSW_NSTEP_RETURNS || (form != WITH_THE_TERMS && has_trace(s))) return false;
+    if (form == VALUE_FIRST) bsw_set_values_aside(a);
+    if (form == WITHOUT_VALUES) drop_values(s);
+    bsw_reduce_to_terms(a);
+    double *terms = (double *)s->rewards;
+    for (audit_run run = {0}; bsw_next_run(s, RUN_OF_EPISODE, &run);) {
+        double discount = 1;
+        for (int64_t t = run.end - 1; t >= run.begin; t--) {
+            terms[t] *= discount;
+            if (is_live(s, t)) discount = discount < 0x1p-900 ? 0 : discount * gamma_at(s, t);
+        }
+    }
+    const bool applies = has_discount(s);
+    drop_discount(s);
+    return applies;
+}
+
 void bsw_discount_from_start(attempt *a, double *y, int form) {
     scale_from_start(a, y, form, form / STARTS < REWARDS_ALONE, y == a->tolerance);
 }

@@ -11,14 +11,16 @@ typedef void finishing(attempt *a, double *y, int form);
 alteration bsw_ignore_mask, bsw_end_at_mask, bsw_use_mask_as_flag;
 
 /* alter_ends.c */
-alteration bsw_shift_flags, bsw_terminate_at_truncation, bsw_ignore_truncation,
-    bsw_ignore_termination, bsw_continue_after_termination, bsw_bootstrap_from_reset_state,
+alteration bsw_shift_flags, bsw_shift_one_use_of_flags, bsw_read_own_value,
+    bsw_terminate_at_truncation, bsw_ignore_truncation, bsw_ignore_termination,
+    bsw_continue_after_termination, bsw_bootstrap_from_reset_state,
     bsw_bootstrap_from_current_state, bsw_drop_bootstrap, bsw_skip_last_step, bsw_join_sequences,
     bsw_keep_trace;
 
 /* alter_sums.c */
 alteration bsw_discount_first_reward, bsw_miscount_window, bsw_trace_without_gamma,
-    bsw_discount_bootstrap_once, bsw_count_from_start, bsw_share_one_return, bsw_keep_values;
+    bsw_discount_bootstrap_once, bsw_count_from_start, bsw_accumulate_forwards,
+    bsw_fold_tails_forwards, bsw_share_one_return, bsw_keep_values;
 finishing bsw_discount_once_more, bsw_discount_from_start, bsw_repeat_first_return;
 
 /* alter_order.c */

@@ -42,7 +42,7 @@ static effect effect_of(const audit *what, const double *numbers) {
         if (t < end) count_step(what, &found, run, t, numbers[t]);
         int64_t later = 0;
         while (++t < end)
-            later += !agrees(&what->right, t, numbers[t]) & is_live(s, t);
+            later += is_live(s, t) && !agrees(&what->right, t, numbers[t]);
         found.count += later;
     }
     return found;

@@ -97,9 +97,10 @@ bool bsw_fit_discounts(audit_bench *bench, const audit_steps *given, hypothesis 
     const fitting f = {bench, given, given->judged_end - given->judged_begin};
     double *misses = calloc((size_t)f.count * 3 + 1, sizeof *misses);
     bench->room.failed |= !misses;
+    if (!misses) return false;
     h->discount[GAMMA] = given->gamma;
     h->discount[LAM] = given->lam;
-    const bool applies = misses && !isinf(search_grid(&f, h, misses));
+    const bool applies = !isinf(search_grid(&f, h, misses));
     double squares = applies ? find_misses(&f, h, misses) : 0;
     /* Towards an exact fit the squares fall fast, so slow progress means that there is none. */
     int patience = h->replaces[GAMMA] && h->replaces[LAM] ? MOST_ROUNDS : MOST_SLOW_ROUNDS;

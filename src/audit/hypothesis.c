@@ -20,7 +20,8 @@ bool bsw_alter(attempt *a, audit_bench *bench, const audit_steps *given, const h
     for (const slip *made = h->slips; made < h->slips + 2 && made->mistake; made++) {
         if (!made->mistake->alter(a, made->form)) return false;
     }
-    return true;
+    /* Whitening leaves no whole numbers, so their statistics are chance. */
+    return !(a->to_whole && is_whitened(h->whitening));
 }
 
 bool bsw_predict(attempt *a, audit_bench *bench, const audit_steps *given, const hypothesis *h,

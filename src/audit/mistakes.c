@@ -5,6 +5,8 @@
 static const char skip_masked[] =
     "Skip a masked step, and carry the running sum and the next value across it unchanged.";
 static const char mask_ended[] = "A masked step ended the episode before it.";
+static const char own_flag[] =
+    "At step t, use the flag that came from the same call of env.step as rewards[t].";
 static const char ran_forwards[] = "The loop ran forwards, so each step got the rewards before it.";
 static const char last_counts_most[] =
     "The loop ran forwards, so the last reward counted most and the first least.";
@@ -20,8 +22,11 @@ const mistake bsw_mistakes[] = {
     {"mask_ends_episode", 1, bsw_use_mask_as_flag, .rare_forms = 2, .cause = mask_ended,
      .fix = skip_masked},
     {"flags_shifted", 4, bsw_shift_flags, .rare_forms = 44,
-     .cause = "The end flags were read one step early or late.",
-     .fix = "At step t, use the flag that came from the same call of env.step as rewards[t]."},
+     .cause = "The end flags were read one step early or late.", .fix = own_flag},
+    {"flags_shifted", 0, bsw_shift_one_use_of_flags, .rare_forms = 16,
+     .cause =
+         "The end flags were read one step early or late, for the trace or for the next value.",
+     .fix = own_flag},
     {"truncation_as_termination", 1, bsw_terminate_at_truncation,
      .cause =
          "A truncation was treated as a termination, so what follows a time limit counted as 0.",
@@ -42,6 +47,9 @@ const mistake bsw_mistakes[] = {
     {"bootstrap_from_current_state", 3, bsw_bootstrap_from_current_state,
      .cause = "An episode that was cut off was continued with the value from before its last step.",
      .fix = "Use the value of the observation that the last step led to."},
+    {"bootstrap_from_current_state", 1, bsw_read_own_value, .rare_forms = 1,
+     .cause = "Each step was continued with its own value, not the next one.",
+     .fix = "Use the value of the observation that the step led to."},
     {"bootstrap_dropped", 3, bsw_drop_bootstrap,
      .cause = "The value after the last step was left out.",
      .fix = "Start the running sum from the value of the observation after the last step, unless "
@@ -63,7 +71,7 @@ const mistake bsw_mistakes[] = {
     {"trace_missing_gamma", 1, bsw_trace_without_gamma,
      .cause = "The trace decayed by lam alone, which is the same as dividing lam by gamma.",
      .fix = "Multiply the running sum by gamma * lam."},
-    {"trace_not_cut", 4, bsw_keep_trace, .rare_forms = 1,
+    {"trace_not_cut", 4, bsw_keep_trace, .rare_forms = 2,
      .cause = "The running sum was carried across the end of an episode.",
      .fix = "Stop the running sum at every terminated or truncated step."},
     {"bootstrap_discounted_once", 1, bsw_discount_bootstrap_once,
@@ -76,6 +84,10 @@ const mistake bsw_mistakes[] = {
      .fix = go_backwards, .finish = bsw_restore_order, .reach = SEES_BEHIND},
     {"forward_pass", 0, bsw_flip_inputs, .rare_forms = 2, .cause = ran_forwards,
      .fix = go_backwards, .finish = bsw_restore_order, .reach = SEES_BEHIND},
+    {"forward_pass", 0, bsw_accumulate_forwards, .rare_forms = 2, .cause = ran_forwards,
+     .fix = go_backwards, .finish = bsw_restore_order, .reach = SEES_BEHIND},
+    {"forward_pass", 0, bsw_fold_tails_forwards, .rare_forms = 3, .cause = last_counts_most,
+     .fix = go_backwards},
     {"forward_pass", 1, bsw_fold_windows_forwards, .cause = last_counts_most, .fix = go_backwards},
     {"forward_pass", 2, bsw_run_forwards, .rare_forms = 28, .cause = last_counts_most,
      .fix = go_backwards, .finish = bsw_insert_in_front, .reach = SEES_FAR_END},

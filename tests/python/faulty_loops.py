@@ -244,6 +244,17 @@ def recursion_without_reversed(d):
     return out
 
 
+@register("forward_pass", "returns")
+def discounted_total_so_far(d):
+    return np.concatenate([(d.r[e] * d.gamma ** like(d, e - e[0])).cumsum() for e in d.episodes()])
+
+
+@register("forward_pass", "returns gae")
+def running_sum_from_each_step(d):
+    terms, decay = (d.deltas, d.gamma * d.lam) if d.is_gae else (d.r, d.gamma)
+    return [backwards(terms[t : e[-1] + 1][::-1], decay)[0] for e in d.episodes() for t in e]
+
+
 @register("forward_pass", "gae")
 def trace_without_reversed(d):
     return backwards(d.deltas[::-1], (d.gamma * d.lam * ~d.done)[::-1])[::-1]
@@ -467,6 +478,11 @@ def own_value_wherever_cut(d, right):
     return right(d.but(last=d.v[-1], final=d.v))
 
 
+@register("bootstrap_from_current_state", "", "values")
+def own_value_at_every_step(d, right):
+    return right(d.but(given_next=d.v, final=d.v))
+
+
 @register("bootstrap_dropped", "", "bootstrap")
 def starts_from_zero(d, right):
     return right(d.but(last=0 * d.last))
@@ -521,6 +537,11 @@ def reset_after_the_step(d):
         total = after[t - 1] if d.trunc[t - 1] else total
         total = 0 if d.term[t] else total
     return out
+
+
+@register("flags_shifted", "gae", "terminated")
+def trace_cut_by_the_next_flag(d):
+    return backwards(d.deltas, like(d, d.gamma * d.lam * ~np.append(d.done[1:], False)))
 
 
 @register("trace_not_cut", "gae", "terminated")

@@ -237,6 +237,7 @@ def test_rewards_and_flags_on_masked_steps_are_notes():
 @pytest.mark.parametrize("ends", [0.002, 0.1])
 def test_large_data_is_searched_as_well_as_small(layout, ends, rng):
     by_kind = {loop.kind: loop for loop in FAULTY[::-1] if loop.estimator == "gae"}
+    by_kind["forward_pass"] = named("gae-filter_without_reversing")
     loops = [*by_kind.values(), named("returns-running_sum_inserted_in_front")]
     calls = [draw(rng, loop.estimator, loop.needs, layout, np.float64, ends=ends) for loop in loops]
     assert sum(map(is_named, loops, calls)) > len(loops) / 2
