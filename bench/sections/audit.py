@@ -21,18 +21,18 @@ LAYOUTS = (workloads.one_sequence(1_000_000), workloads.time_major(1000, 1000))
 TIME_OVER_GAE = at_most(200, aim=100)
 
 
-def results(call: dict[str, Any]) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Yield the kinds that an audit must find, and the result that has them."""
+def results(call: dict[str, Any]) -> Iterator[tuple[str, list[str], np.ndarray]]:
+    """Yield a name, the kinds that an audit must find, and the result that has them."""
 
     def advantages(**changes: Any) -> np.ndarray:
         return backsweep.gae(**call | changes).advantages
 
-    yield [], advantages()
-    yield ["termination_ignored"], advantages(terminated=None)
-    yield ["termination_ignored", "wrong_lam"], advantages(terminated=None, lam=0.9)
+    yield "right", [], advantages()
+    yield "a mistake", ["termination_ignored"], advantages(terminated=None)
+    yield "two", ["termination_ignored", "wrong_lam"], advantages(terminated=None, lam=0.9)
     corrupted = advantages()
     corrupted.flat[corrupted.size // 2] += 1
-    yield ["unexplained"], corrupted
+    yield "unexplained", ["unexplained"], corrupted
 
 
 def run(bench: Bench) -> None:
@@ -43,8 +43,8 @@ def run(bench: Bench) -> None:
         names = ("rewards", "values", "terminated", "bootstrap", "axis")
         call = {name: getattr(rollout, name) for name in names} | {"gamma": GAMMA, "lam": LAM}
         rival = Contender("gae", partial(backsweep.gae, **call), prepare=prepare)
-        for kinds, result in results(call):
-            label = f"{layout}, {dtype}, {' and '.join(kinds) or 'right'}"
+        for case, kinds, result in results(call):
+            label = f"{layout}, {dtype}, {case}"
             if not bench.wants(label):
                 continue
             audit = partial(backsweep.audit, "gae", result, **call)

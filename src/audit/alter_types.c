@@ -9,8 +9,10 @@ enum { NARROW_TYPES = sizeof narrow_types / sizeof *narrow_types };
 static const double *rounded(attempt *a, const double *numbers, int64_t count, bsw_type type) {
     if (!numbers) return NULL;
     double *copy = bsw_spare_numbers(a);
+    /* Libraries reach bfloat16 by way of float32, which can change the last bit. */
+    const bsw_type first = type == BSW_BFLOAT16 ? BSW_FLOAT32 : type;
     for (int64_t t = 0; t < count; t++)
-        copy[t] = bsw_round_to(type, numbers[t]);
+        copy[t] = bsw_round_to(type, bsw_round_to(first, numbers[t]));
     return copy;
 }
 

@@ -255,9 +255,10 @@ def test_one_early_truncation_in_a_long_sequence_is_enough(gamma, rng):
 
 def test_tensors_that_require_grad_are_audited(torch):
     rewards = torch.tensor([10.0, 0, 2, 10], requires_grad=True)
-    deltas = rewards + 0.9 * torch.cat([rewards[1:], torch.zeros(1)]) - rewards
+    values = 2 * rewards
+    deltas = rewards + 0.9 * torch.cat([values[1:], torch.zeros(1)]) - values
     call = {"gamma": 0.9, "lam": 0, "bootstrap": torch.ones(())}
-    report = audit("gae", (deltas, deltas + rewards), rewards, rewards, **call)
+    report = audit("gae", (deltas, deltas + values), rewards, values, **call)
     assert kinds(report) == ["bootstrap_dropped"]
 
 
