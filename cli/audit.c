@@ -84,6 +84,18 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
     return ok;
 }
 
+/* The column may be right, but another quantity than the options and its name implied. */
+static void suggest_other_quantity(const char *kind, const options *given, const bsw_recipe *recipe,
+                                   const bsw_report *report) {
+    if (strcmp(kind, "unexplained") != 0 && strcmp(kind, "values_not_subtracted") != 0) return;
+    if (isnan(recipe->lam) && isnan(recipe->n))
+        bsw_note(report,
+                 "if it is meant to hold GAE, lambda-returns or n-step returns, pass --lam or --n");
+    else if (!isnan(recipe->lam) && !given->holds)
+        bsw_note(report, "if it is meant to hold something else, pass --holds %s",
+                 recipe->advantages ? "returns" : "advantages");
+}
+
 static void note_verdict(const bsw_verdict *verdict, const options *given, const bsw_recipe *recipe,
                          const bsw_report *report) {
     const char *what = recipe->advantages    ? "advantages (GAE)"
@@ -97,10 +109,7 @@ static void note_verdict(const bsw_verdict *verdict, const options *given, const
                  what, steps, bsw_plural(steps));
     else
         bsw_note(report, "wrong: '%s' does not hold the right %s", name.text, what);
-    if (!verdict->ok && strcmp(verdict->findings[0]->kind, "unexplained") == 0 &&
-        !isnan(recipe->lam) && !given->holds)
-        bsw_note(report, "if it is meant to hold something else, pass --holds %s",
-                 recipe->advantages ? "returns" : "advantages");
+    if (!verdict->ok) suggest_other_quantity(verdict->findings[0]->kind, given, recipe, report);
     char untested[128] = "";
     for (int i = 0; i < verdict->untested_count; i++)
         bsw_append(untested, sizeof untested, "%s%s", i ? ", " : "", verdict->untested[i]);
@@ -109,8 +118,6 @@ static void note_verdict(const bsw_verdict *verdict, const options *given, const
 
 static exit_status run(const options *given, bsw_report *report) {
     bsw_recipe recipe = {given->gamma, given->n, given->lam, holds_advantages(given)};
-    if (!isnan(given->n) && !isnan(given->lam))
-        return done_if(BSW_FAIL(report, "give --n or --lam, not both"));
     if (recipe.advantages && isnan(given->lam))
         return done_if(BSW_FAIL(report, "an audit of advantages needs --lam L; if the column holds "
                                         "returns, pass --holds returns"));

@@ -87,10 +87,21 @@ static bool put_graph(bsw_writer *writer, const void *context, bsw_report *repor
     return ok;
 }
 
+static void warn_if_named_as_picture(const char *path, const bsw_report *report) {
+    static const char *const endings[] = {".png", ".svg", ".pdf", ".jpg"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (bsw_ends_with(bsw_span_of(path), endings[i]))
+            bsw_note(
+                report,
+                "warning: '%s' holds DOT text; for a picture, leave out -o and pipe into: dot -T%s",
+                bsw_show(bsw_span_of(path)).text, endings[i] + 1);
+}
+
 static exit_status run(const options *given, bsw_report *report) {
     problem p;
     bool ok = read_problem(&p, given, "drawing", report) &&
               write_document(given->output, put_graph, &p, report);
+    if (ok && given->output) warn_if_named_as_picture(given->output, report);
     free_problem(&p);
     return done_if(ok);
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef enum option_kind {
     FRACTION,
@@ -95,7 +96,7 @@ static const option table[] = {
     {"--next-value", "NAME", "the value of the state after the step", TAKES_VALUES, COLUMN,
      BSW_ROLE_NEXT_VALUE},
 };
-enum { OPTION_COUNT = sizeof table / sizeof *table };
+enum { OPTION_COUNT = sizeof table / sizeof *table, HELP_COLUMN = 22 };
 
 void print_help(const subcommand *command) {
     printf("%s\nOptions:\n", command->help);
@@ -103,7 +104,9 @@ void print_help(const subcommand *command) {
         if (!(o->set & command->takes)) continue;
         if (o->kind == COLUMN && o->place == BSW_ROLE_REWARD)
             printf("\nColumns are recognised by their usual names. To choose one, or \"none\":\n");
-        printf("  %s %-*s %s\n", o->name, 18 - (int)strlen(o->name), o->argument, o->help);
+        int used = printf("  %s %s", o->name, o->argument);
+        bool fits = used < HELP_COLUMN;
+        printf("%s%*s%s\n", fits ? "" : "\n", fits ? HELP_COLUMN - used : HELP_COLUMN, "", o->help);
     }
     printf("\nThe result goes to standard output, and notes to standard error.\nExit status: 0 "
            "done, ");
@@ -116,6 +119,31 @@ static const option *find_option(bsw_span name, unsigned sets) {
     for (const option *o = table; o < table + OPTION_COUNT; o++)
         if ((o->set & sets) && bsw_same(name, bsw_span_of(o->name))) return o;
     return NULL;
+}
+
+/* The option that starts most like `name`, as --lam does like --lambda; NULL if none is near. */
+static const option *nearest_option(bsw_span name, unsigned sets) {
+    const option *nearest = NULL;
+    size_t most = strlen("--") + 2;
+    for (const option *o = table; o < table + OPTION_COUNT; o++) {
+        size_t same = 0;
+        while (same < name.size &&
+               (name.data[same] == '_' ? '-' : name.data[same]) == o->name[same])
+            same++;
+        bool is_near = same + 1 >= name.size || same + 1 >= strlen(o->name);
+        if (!(o->set & sets) || !is_near || same <= most) continue;
+        nearest = o;
+        most = same;
+    }
+    return nearest;
+}
+
+static bool refuse_option(const subcommand *command, bsw_span name, bsw_report *report) {
+    const option *nearest = nearest_option(name, command->takes);
+    char guess[64] = "";
+    if (nearest) bsw_append(guess, sizeof guess, " (did you mean %s?)", nearest->name);
+    return BSW_FAIL(report, "%s has no option %s%s; see 'backsweep %s --help'", command->name,
+                    bsw_show(name).text, guess, command->name);
 }
 
 static bool read_fraction(const option *o, const char *word, double *value, bsw_report *report) {
@@ -198,6 +226,11 @@ static bool set_option(const option *o, const char *word, options *given, bsw_re
     return true;
 }
 
+static bool is_list_and_no_file(const char *word) {
+    return strchr(word, ',') && word[strspn(word, "0123456789.,+-e[] ")] == '\0' &&
+           access(word, F_OK) != 0;
+}
+
 static bool check_complete(const subcommand *command, const options *given, const bool *seen,
                            bsw_report *report) {
     for (const option *o = table; o < table + OPTION_COUNT; o++)
@@ -207,9 +240,18 @@ static bool check_complete(const subcommand *command, const options *given, cons
     if (given->input && given->rewards)
         return BSW_FAIL(report, "give a log or --rewards, not both (commas part the rewards; to "
                                 "name a log's column, use --reward)");
+    if (!isnan(given->n) && !isnan(given->lam))
+        return BSW_FAIL(report,
+                        "give --n for n-step returns or --lam for lambda-returns, not both");
+    bool takes_list = command->takes & TAKES_LIST;
+    if (takes_list && given->input && is_list_and_no_file(given->input))
+        return BSW_FAIL(report,
+                        "there is no file '%s'; if those are rewards, put --rewards before them",
+                        bsw_show(bsw_span_of(given->input)).text);
     return given->input || given->rewards ||
-           BSW_FAIL(report, "%s needs a %s: a file, or - for standard input", command->name,
-                    command->takes & TAKES_MODEL ? "model" : "log");
+           BSW_FAIL(report, "%s needs a %s: a file, or - for standard input%s", command->name,
+                    command->takes & TAKES_MODEL ? "model" : "log",
+                    takes_list ? "; or a list, as in --rewards 10,0,2,10" : "");
 }
 
 bool parse_options(const subcommand *command, char **words, options *given, bsw_report *report) {
@@ -218,7 +260,8 @@ bool parse_options(const subcommand *command, char **words, options *given, bsw_
     for (; *words; words++) {
         const char *word = *words;
         if (only_files || word[0] != '-' || word[1] == '\0') {
-            if (given->input)
+            /* Beside --rewards these are most likely more rewards, which check_complete says. */
+            if (given->input && !given->rewards)
                 return BSW_FAIL(report, "%s reads one file, but got '%s' and '%s'", command->name,
                                 bsw_show(bsw_span_of(given->input)).text,
                                 bsw_show(bsw_span_of(word)).text);
@@ -232,9 +275,7 @@ bool parse_options(const subcommand *command, char **words, options *given, bsw_
         const char *equals = strchr(word, '=');
         bsw_span name = equals ? bsw_between(word, equals) : bsw_span_of(word);
         const option *o = find_option(name, command->takes);
-        if (!o)
-            return BSW_FAIL(report, "%s has no option %s; see 'backsweep %s --help'", command->name,
-                            bsw_show(name).text, command->name);
+        if (!o) return refuse_option(command, name, report);
         if (seen[o - table]) return BSW_FAIL(report, "%s was given twice", o->name);
         seen[o - table] = true;
         if (o->kind == SWITCH && equals) return BSW_FAIL(report, "%s takes no value", o->name);

@@ -5,6 +5,7 @@
 #include "terminal.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_standard_input(const char *path) { return path && strcmp(path, "-") == 0; }
 
@@ -28,13 +29,22 @@ static bool read_model(problem *p, const options *given, bsw_report *report) {
     return true;
 }
 
+/* What names no file may have been meant as the policy or the values themselves. */
+static bool read_table(bsw_text *text, const char *path, const char *hint, bsw_report *report) {
+    if (read_file(text, path, report)) return true;
+    if (!is_standard_input(path) && access(path, F_OK) != 0)
+        bsw_append(report->error, sizeof report->error, "; %s", hint);
+    return false;
+}
+
 static bool read_policy_and_values(problem *p, const options *given, bsw_report *report) {
     bsw_text text = {0};
     bool ok = true;
     if (given->policy && strcmp(given->policy, "uniform") == 0) {
         p->policy.policy = (bsw_policy){.size = sizeof(bsw_policy), .uniform = 1};
     } else if (given->policy) {
-        ok = read_file(&text, given->policy, report) &&
+        ok = read_table(&text, given->policy, "--policy takes a file, or the word uniform",
+                        report) &&
              bsw_policy_file_read(&p->policy, &text, &p->file, given->decimal, report);
         p->policy_source = report->source;
         if (ok && p->policy.step && given->horizon == 0)
@@ -45,7 +55,8 @@ static bool read_policy_and_values(problem *p, const options *given, bsw_report 
                 strcmp(given->values, given->policy) == 0;
     if (ok && given->values && !both) {
         bsw_text_free(&text);
-        ok = read_file(&text, given->values, report);
+        ok = read_table(&text, given->values, "--values takes a file with the columns state,value",
+                        report);
     }
     if (ok && given->values)
         ok = bsw_values_file_read(&p->claimed, &text, &p->file, given->decimal, report);

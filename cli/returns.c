@@ -4,11 +4,7 @@
 #include <math.h>
 
 static exit_status run(const options *given, bsw_report *report) {
-    bool has_n = !isnan(given->n), has_lam = !isnan(given->lam);
-    if (has_n && has_lam)
-        return done_if(
-            BSW_FAIL(report, "give --n for n-step returns or --lam for lambda-returns, not both"));
-    if (given->explain && (!given->rewards || has_n || has_lam))
+    if (given->explain && (!given->rewards || !isnan(given->n) || !isnan(given->lam)))
         return done_if(BSW_FAIL(report, "--explain is for --rewards, without --n or --lam"));
     return done_if(annotate(given, false, report));
 }

@@ -88,6 +88,10 @@ def test_the_command_passes_its_own_audit(name, words):
     assert "ok: " in audit(logged, *words, column="return", status=0).notes
 
 
+def test_a_forgotten_lam_is_suggested():
+    assert "pass --lam or --n" in audit(logged_gae("", name="other"), column="other").notes
+
+
 def test_holds_overrides_the_name():
     text = logged_gae("", name="other")
     assert "pass --holds returns" in audit(text, "--lam", 0.8, column="other").notes

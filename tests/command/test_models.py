@@ -150,6 +150,11 @@ def test_a_false_claim_at_gamma_1_is_not_vouched_for(tmp_path):
     assert "error bound: infinite: " in done.notes or bound(done) >= 7
 
 
+def test_draw_warns_that_it_writes_no_picture(tmp_path):
+    assert "dot -Tpng" in run("draw", LAKE, "-o", tmp_path / "lake.png").notes
+    assert run("draw", LAKE, "-o", tmp_path / "lake.dot").notes == ""
+
+
 def test_draw():
     text = lines("s,a,s',p,r,terminated home,go,home,1/4,-1,0 home,go,out,3/4,2,1")
     assert run("draw", "-", text=text).stdout.decode().splitlines() == [
@@ -178,6 +183,8 @@ def test_draw():
         ("evaluate lake.csv --gamma .9", "'rich' has a choice"),
         ("evaluate - --gamma .9 --policy -", "standard input cannot hold both"),
         ("evaluate lake.csv --gamma .9 --policy absent", "absent: cannot open it"),
+        ("evaluate lake.csv --gamma .9 --policy random", "or the word uniform"),
+        ("check lake.csv --gamma .9 --values 55,45", "--values takes a file"),
         ("check lake.csv --gamma .9", "needs --values"),
         ("check lake.csv --gamma .9 --values lake-values.csv --explain x", "'x' is not a state"),
         ("simulate lake.csv --gamma .9 --runs 1", "needs --seed"),

@@ -37,6 +37,13 @@ def test_help_and_manual_cover_every_option(name):
         ("returns -", "needs --gamma"),
         ("advantages - --gamma 1", "needs --lam"),
         ("returns --gamma 1", "needs a log"),
+        ("returns --gamma 1 --reward 1,2", "or a list, as in --rewards"),
+        ("returns --gamma 1 10,-0.5,2", "put --rewards before them"),
+        ("returns --gamma 1 --rewards 10 0 2", "commas part the rewards"),
+        ("returns - --gama 1", "--gama (did you mean --gamma?)"),
+        ("returns - --lambda 1", "(did you mean --lam?)"),
+        ("returns - --next_value v", "(did you mean --next-value?)"),
+        ("returns - --state s", "no option --state; see"),
         ("returns - --gamma", "--gamma needs a value"),
         ("returns - --gamma 1.5", "from 0 to 1, not '1.5'"),
         ("returns - --gamma nan", "from 0 to 1"),
@@ -63,6 +70,11 @@ def test_bad_usage(words, reason, tmp_path):
     done = run(*words.split(), status=2, cwd=tmp_path)
     assert reason in done.notes
     assert done.stdout == b""
+
+
+def test_a_file_may_be_named_like_a_list(tmp_path):
+    (tmp_path / "1,2").write_text("reward\n7\n")
+    assert run("returns", "1,2", "--gamma=1", cwd=tmp_path).stdout == b"reward,return\n7,7\n"
 
 
 def test_output_may_replace_the_input_through_a_link(tmp_path):
