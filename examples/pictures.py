@@ -1,4 +1,7 @@
-"""Draws the pictures of the manual: python examples/pictures.py [FOLDER]"""
+"""Draws the pictures of the manual: python examples/pictures.py [FOLDER]
+
+Needs Matplotlib and Gymnasium.
+"""
 
 import sys
 from pathlib import Path

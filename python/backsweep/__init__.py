@@ -1,9 +1,17 @@
 """Returns and advantages for reinforcement learning.
 
+- Over time: ``returns``, ``gae``, ``lambda_returns``, ``td_targets``, ``nstep_returns``,
+  ``vtrace``, ``retrace``, ``episode_returns`` and ``scan``.
+- For replay buffers: ``nstep_transitions`` and ``q_targets``.
+- For language models: ``add_scores``, ``group_advantages`` and ``whiten``.
+- ``audit`` and ``probe`` say what is wrong with your own result or function.
+- ``annotate`` adds returns to a table, a file or a dataset.
+- ``mdp`` checks, evaluates, solves and simulates models.
+- ``plot``, ``gymnasium``, ``sb3`` and ``verl`` load when they are first used.
+
 Index ``t`` is one call of ``env.step``: ``rewards[t]`` is R(t+1), ``values[t]`` is V(S(t)), and
 ``terminated[t]`` and ``truncated[t]`` are what that call returned. ``help(backsweep.returns)``
-explains the keywords that the estimators share. ``backsweep.mdp`` finds the values of models.
-``backsweep.plot``, ``.gymnasium``, ``.sb3`` and ``.verl`` load when they are first used.
+explains the keywords that the estimators share.
 """
 
 import importlib as _importlib

@@ -13,5 +13,6 @@ def needs_extra(extra: str, package: str, *, user: str | None = None) -> Iterato
         if (error.name or "").partition(".")[0] != package:
             raise
         raise ModuleNotFoundError(
-            f"backsweep.{user or extra} needs {package}: pip install 'backsweep[{extra}]'", name=package
+            f"backsweep.{user or extra} needs {package}: pip install 'backsweep[{extra}]'",
+            name=package,
         ) from error

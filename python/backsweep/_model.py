@@ -30,7 +30,7 @@ class Model:
     _pair_offsets: Integers
     _pair_actions: Integers
 
-    def __init__(self) -> None:
+    def __init__(self, *_: object, **__: object) -> None:
         raise TypeError("use Model.read_csv, from_arrays, from_pairs or from_gymnasium")
 
     @classmethod

@@ -175,3 +175,8 @@ def outcomes(*listed):
 def test_bad_models(make, arguments, error, message):
     with pytest.raises(error, match=message):
         make(*arguments)
+
+
+def test_the_constructor_names_the_ways_to_make_a_model():
+    with pytest.raises(TypeError, match=r"use Model\.read_csv"):
+        mdp.Model("examples/lake.csv")

@@ -26,6 +26,7 @@ def annotate(
 
     A row is a step, or else an episode or a fragment of one, with lists of steps. Columns are
     recognised by their usual names, and rows may come in any order that those columns explain.
+    It needs the extra ``datasets``.
 
     Args:
         source: a pandas, Polars or pyarrow table, anything with the Arrow stream interface, the
@@ -45,7 +46,8 @@ def annotate(
 
     Returns:
         The same kind of table with the new float64 columns, rows in their order. A path or another
-        library's Arrow stream gives a ``pyarrow.Table``. With ``output``, None.
+        library's Arrow stream gives a ``pyarrow.Table``. A Ray dataset's rows come back in another
+        order. With ``output``, None.
     """
     request = Request(
         gamma=gamma,
