@@ -4,6 +4,8 @@
 #include "random.h"
 
 #include <cuda_runtime_api.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #define CHECK_CUDA(call) check_cuda(call, __LINE__)
 
@@ -16,6 +18,14 @@ const char *why_no_device(void) {
     cudaError_t error = cudaGetDeviceCount(&count);
     if (error != cudaSuccess) return cudaGetErrorString(error);
     return count ? NULL : "no device";
+}
+
+bool skips_for_no_device(void) {
+    const char *reason = why_no_device(), *required = getenv("BACKSWEEP_TEST_GPU");
+    if (!reason) return false;
+    CHECK(!required || !*required, "no GPU: %s", reason);
+    printf("skipped: %s\n", reason);
+    return true;
 }
 
 typedef struct mirror {

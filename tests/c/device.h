@@ -7,6 +7,9 @@
 /* NULL if there is a GPU to run on. */
 const char *why_no_device(void);
 
+/* Says why, if there is no GPU. With BACKSWEEP_TEST_GPU set, that fails the test instead. */
+bool skips_for_no_device(void);
+
 /* Fills the problem's outputs, which must succeed. Each array and the scratch memory get an
  * allocation of their exact size, so that compute-sanitizer sees any access past them. */
 void solve_on_device(const estimator *which, problem *made);

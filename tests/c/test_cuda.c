@@ -114,12 +114,7 @@ int main(int argc, char **argv) {
     }
     const long percent = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
     CHECK(percent > 0, "usage: test_cuda [PERCENT | without-device]");
-    const char *reason = why_no_device(), *required = getenv("BACKSWEEP_TEST_GPU");
-    if (reason) {
-        CHECK(!required || !*required, "no GPU: %s", reason);
-        printf("skipped: %s\n", reason);
-        return EXIT_SKIPPED;
-    }
+    if (skips_for_no_device()) return EXIT_SKIPPED;
     start_test();
     for (size_t i = 0; i < COUNT(families); i++)
         run_family(&families[i], percent, check_random_problem);

@@ -34,12 +34,7 @@ int main(int argc, char **argv) {
     enum { BAD_TRIALS = 60 };
     const long percent = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
     CHECK(percent > 0, "usage: test_cuda_nstep [PERCENT]");
-    const char *reason = why_no_device(), *required = getenv("BACKSWEEP_TEST_GPU");
-    if (reason) {
-        CHECK(!required || !*required, "no GPU: %s", reason);
-        printf("skipped: %s\n", reason);
-        return EXIT_SKIPPED;
-    }
+    if (skips_for_no_device()) return EXIT_SKIPPED;
     start_test();
     run_nstep_trials(solve_on_device, percent);
     for (nstep_kind kind = 0; kind < NSTEP_KINDS; kind++) {
