@@ -67,8 +67,9 @@ def first_member(estimator: str, result: Any) -> Any:
         raise TypeError("result is None, expected what your code computed")
     result = to_host(result)
     is_pair = estimator == "gae" and isinstance(result, tuple) and len(result) == 2
-    has_arrays = is_pair and (isinstance(result[0], list) or getattr(result[0], "ndim", 0))
-    return result[0] if has_arrays else result
+    if is_pair and (isinstance(result[0], list) or getattr(result[0], "ndim", 0) > 0):
+        return result[0]
+    return result
 
 
 def _finding(fields: dict[str, Any], shape: tuple[int, ...]) -> Finding:

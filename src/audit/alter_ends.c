@@ -204,6 +204,25 @@ bool bsw_skip_last_step(attempt *a, int form) {
     return true;
 }
 
+bool bsw_drop_last_reward(attempt *a, int form) {
+    enum { AT_TERMINATIONS, AT_ANY_END };
+    audit_steps *s = &a->steps;
+    if (!(form == AT_TERMINATIONS ? s->terminated : s->truncated)) return false;
+    double *rewards = bsw_copy_numbers(a, s->rewards);
+    for (int64_t t = 0; t < s->count; t++) {
+        if (form == AT_TERMINATIONS ? s->terminated[t] : is_end(s, t)) rewards[t] = 0;
+    }
+    s->rewards = rewards;
+    if (form == AT_ANY_END) s->truncated_values = bsw_copy_numbers(a, NULL);
+    return true;
+}
+
+bool bsw_shift_rewards(attempt *a, int form) {
+    const shifting how = {form ? 1 : -1, EDGE_CLEAR, a->steps.mask != NULL};
+    a->steps.rewards = shifted(a, a->steps.rewards, sizeof(double), how);
+    return true;
+}
+
 bool bsw_join_sequences(attempt *a, int form) {
     (void)form;
     audit_steps *s = &a->steps;

@@ -18,14 +18,16 @@ static const double *rounded(attempt *a, const double *numbers, int64_t count, b
 
 /* The forms are every choice of a type and of what is kept in it. */
 bool bsw_round_inputs(attempt *a, int form) {
-    enum { ALL_DATA, DISCOUNTS, REWARDS, ALL_VALUES, STORED_ROWS };
+    enum { ALL_DATA, DISCOUNTS, REWARDS, ALL_VALUES, STORED_ROWS, DISCOUNTS_AND_PRODUCT };
     audit_steps *s = &a->steps;
     const bsw_type type = narrow_types[form % NARROW_TYPES];
     const int what = form / NARROW_TYPES;
     if (bsw_rounding_of(type).relative < a->precision.each_step.relative) return false;
-    if (what == DISCOUNTS) {
+    if (what == DISCOUNTS || what == DISCOUNTS_AND_PRODUCT) {
         s->gamma = bsw_round_to(type, s->gamma);
         s->lam = bsw_round_to(type, s->lam);
+        if (what == DISCOUNTS_AND_PRODUCT && s->gamma > 0)
+            s->lam = bsw_round_to(type, s->gamma * s->lam) / s->gamma;
         return !s->gammas;
     }
     if (what != ALL_VALUES) s->rewards = rounded(a, s->rewards, s->count, type);

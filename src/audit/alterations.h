@@ -14,8 +14,8 @@ alteration bsw_ignore_mask, bsw_end_at_mask, bsw_use_mask_as_flag;
 alteration bsw_shift_flags, bsw_shift_one_use_of_flags, bsw_read_own_value,
     bsw_terminate_at_truncation, bsw_ignore_truncation, bsw_ignore_termination,
     bsw_continue_after_termination, bsw_bootstrap_from_reset_state,
-    bsw_bootstrap_from_current_state, bsw_drop_bootstrap, bsw_skip_last_step, bsw_join_sequences,
-    bsw_keep_trace;
+    bsw_bootstrap_from_current_state, bsw_drop_bootstrap, bsw_skip_last_step, bsw_drop_last_reward,
+    bsw_shift_rewards, bsw_join_sequences, bsw_keep_trace;
 
 /* alter_sums.c */
 alteration bsw_discount_first_reward, bsw_miscount_window, bsw_trace_without_gamma,

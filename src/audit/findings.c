@@ -147,12 +147,13 @@ static void add_whitening(audit *what, whole_verdict *v, const hypothesis *h) {
     if (what->is_rescaled &&
         bsw_predict(&a, &what->bench, &what->steps, &(hypothesis){0}, RESULT_ONLY))
         map = bsw_whiten_like_theirs(&a, &what->steps, how);
-    entry *made = claim(v, what->is_rescaled ? "rescaled" : "whitened");
+    entry *made = claim(v, what->is_rescaled ? "unexplained" : "whitened");
     if (!made) return;
     if (what->is_rescaled) {
-        (void)snprintf(made->cause, sizeof made->cause,
-                       "The result is the right one times %.6g, plus %.6g.", map.scale,
-                       fabs(map.shift) < 1e-6 * fabs(map.scale) ? 0 : map.shift);
+        (void)snprintf(
+            made->cause, sizeof made->cause,
+            "The result is the right one times %.6g, plus %.6g, which no known mistake explains.",
+            map.scale, fabs(map.shift) < 1e-6 * fabs(map.scale) ? 0 : map.shift);
     } else {
         (void)snprintf(made->cause, sizeof made->cause,
                        "The result was %s%s, which the audit allowed for.",

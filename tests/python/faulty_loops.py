@@ -730,3 +730,17 @@ def computed_in_float16(d, right):
 @register("low_precision", "")
 def inputs_in_bfloat16(d, right):
     return right(d.but(r=like(d, to_bfloat16(d.r)), v=like(d, to_bfloat16(d.v))))
+
+
+@register("last_reward_dropped", "returns", "terminated")
+def whole_sum_cleared(d):
+    out, total, after = np.zeros_like(d.v), d.after[-1], d.after
+    for t in reversed(d.steps):
+        ahead = after[t] if d.trunc[t] else total
+        out[t] = total = (d.r[t] + d.gamma * ahead) * (not d.term[t])
+    return out
+
+
+@register("rewards_shifted", "")
+def reward_of_the_next_step(d, right):
+    return right(d.but(r=np.append(d.r[1:], 0 * d.r[0])))

@@ -149,7 +149,8 @@ def test_whitening_may_keep_the_mean_but_other_scaling_is_a_fault(rng):
     call = draw(rng, "gae", features=[])
     x = right_result("gae", call)
     assert kinds(audit("gae", (x - x.mean()) / x.std() + x.mean(), **call)) == ["whitened"]
-    assert kinds(audit("gae", 2 * x + 1, **call)) == ["rescaled"]
+    rescaled = audit("gae", 2 * x + 1, **call)
+    assert kinds(rescaled) == ["unexplained"] and "times 2, plus 1" in rescaled.findings[0].cause
 
 
 @pytest.mark.parametrize(
@@ -290,3 +291,10 @@ def test_jax_arrays_are_audited(jax):
 def test_bad_arguments_are_named(estimator, result, keywords, error, word):
     with pytest.raises(error, match=word):
         audit(estimator, result, LESSON, **{"gamma": 0.9} | keywords)
+
+
+def test_discounts_multiplied_in_float32_are_low_precision(rng):
+    call = draw(rng, "gae", dtype=np.float64) | {"gamma": 0.9, "lam": 0.8}
+    gamma = np.float32(0.9)
+    narrow = {"gamma": float(gamma), "lam": float(gamma * np.float32(0.8)) / float(gamma)}
+    assert kinds(audit("gae", right_result("gae", call | narrow), **call)) == ["low_precision"]

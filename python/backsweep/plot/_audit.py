@@ -13,7 +13,6 @@ from ._timeline import Sequences, Timeline, narrow
 
 _WINDOW = 200  # steps, few enough to tell apart
 _MOST_LINES = 3
-_OTHER_SCALES = ("whitened", "rescaled")
 
 
 def audit(
@@ -60,7 +59,7 @@ def audit(
     timeline.line(ax, right, "right", SKY, linewidth=4, markersize=4.5, solid_capstyle="round")
     if theirs.ndim:
         shown = timeline.pick(theirs, "result")
-        if any(finding.kind in _OTHER_SCALES for finding in report.findings):
+        if any(finding.kind == "whitened" for finding in report.findings):
             shown = _stretch_back(ax, np.where(timeline.mask, shown, np.nan), right)
         timeline.line(ax, shown, "yours", VERMILION)
     else:
