@@ -13,6 +13,7 @@ from harness.bench import Bench
 from harness.comparison import Comparison
 from harness.contender import Contender
 from harness.target import at_least
+from subject import DEFAULT_THREADS
 
 PACKAGES = ("pandas", "polars", "pyarrow", "scipy")
 GAMMA = 0.99
@@ -27,7 +28,7 @@ def run(bench: Bench) -> None:
     pandas, polars, peers = map(importlib.import_module, ("pandas", "polars", "peers.frames"))
     title = (
         f"annotate: {EPISODES:,} episodes of {SHORTEST} to {LONGEST} steps in order."
-        "\nbacksweep has one thread, and checks the ids, steps and rewards. Polars has every core."
+        '\nbacksweep and Polars have every core; "one thread" is backsweep held to one.'
     )
     slow = {} if bench.quick else {"transform": peers.pandas_transform}
     libraries = (
@@ -35,7 +36,7 @@ def run(bench: Bench) -> None:
         ("Polars", polars.DataFrame, peers.POLARS, OVER_POLARS),
     )
     for library, make_frame, ways, target in libraries:
-        table = Comparison(bench, title, rival="the best", others=list(ways))
+        table = Comparison(bench, title, rival="the best", others=["one thread", *ways])
         for dtype in ("float64", "float32"):
             label = f"{library}, {dtype} rewards"
             if not bench.wants(label):
@@ -43,17 +44,20 @@ def run(bench: Bench) -> None:
             frame = make_frame(_steps(dtype))
             own = partial(backsweep.annotate, quiet=True)
             contenders = [_bind(*way, frame) for way in ({"backsweep": own} | ways).items()]
+            contenders.append(_bind("one thread", own, frame, threads=1))
             timings = bench.check_and_time(label, contenders, ())
             timings["the best"] = min(map(timings.get, ways), key=lambda each: each.seconds)
             table.row(label, timings, target)
 
 
-def _bind(name: str, annotate: Callable[..., Any], frame: Any) -> Contender:
+def _bind(
+    name: str, annotate: Callable[..., Any], frame: Any, threads: int = DEFAULT_THREADS
+) -> Contender:
     return Contender(
         name,
         lambda: annotate(frame, gamma=GAMMA),
         answer=lambda result: [result["return"].to_numpy()],
-        prepare=lambda: backsweep.set_num_threads(1),
+        prepare=lambda: backsweep.set_num_threads(threads),
     )
 
 

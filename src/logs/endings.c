@@ -111,8 +111,16 @@ static void count_plain(const bsw_steps *steps, const bsw_order *order, size_t s
 }
 
 static size_t count_true(const uint8_t *flags, size_t count) {
-    size_t sum = 0;
-    for (size_t i = 0; i < count; i++)
+    /* Bytes add up many at a time, and this many flags cannot overflow one. */
+    enum { BLOCK = 128 };
+    size_t sum = 0, i = 0;
+    for (; i + BLOCK <= count; i += BLOCK) {
+        uint8_t in_block = 0;
+        for (size_t k = 0; k < BLOCK; k++)
+            in_block += flags[i + k];
+        sum += in_block;
+    }
+    for (; i < count; i++)
         sum += flags[i];
     return sum;
 }
@@ -185,8 +193,8 @@ static void note_doubts(const bsw_steps *steps, bool autoreset, const tally *t,
 bool bsw_mark_endings(const bsw_steps *steps, bool autoreset, bsw_order *order,
                       bsw_report *report) {
     size_t count = steps->count, capacity = 0;
-    order->terminated = calloc(count + 1, 1);
-    order->truncated = calloc(count + 1, 1);
+    order->terminated = bsw_new_flags(count + 1);
+    order->truncated = bsw_new_flags(count + 1);
     if (!order->terminated || !order->truncated || !start_sequence(order, &capacity, 0))
         return BSW_OUT_OF_MEMORY(report);
     tally t = {0};

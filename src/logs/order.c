@@ -2,6 +2,7 @@
 #include "order.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 typedef struct sorter {
     const bsw_steps *steps;
@@ -227,8 +228,19 @@ static bool sort_rows(const bsw_steps *steps, bool autoreset, bsw_order *order,
     return true;
 }
 
+uint8_t *bsw_new_flags(size_t count) {
+    uint8_t *flags = calloc(count, 1);
+#ifdef MADV_HUGEPAGE
+    /* Faults on small pages took a sixth of the time of ordering ten million rows. */
+    const size_t huge_page = (size_t)1 << 21, skipped = -(uintptr_t)flags % huge_page;
+    if (flags && count >= 2 * huge_page)
+        (void)madvise(flags + skipped, (count - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+    return flags;
+}
+
 bool bsw_order_steps(const bsw_steps *steps, bool autoreset, bsw_order *order, bsw_report *report) {
-    order->mask = malloc(steps->count + 1);
+    order->mask = bsw_new_flags(steps->count + 1);
     if (!order->mask) return BSW_OUT_OF_MEMORY(report);
     bsw_find_plain_rows(steps, order->mask);
     if (!bsw_is_in_order(steps, autoreset, order->mask) &&

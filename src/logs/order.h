@@ -67,6 +67,9 @@ bool bsw_is_cut_off(const bsw_order *order, size_t position, size_t sequence_end
 /* True of NULL. */
 bool bsw_all_finite(const double *column, size_t count);
 
+/* All false, for the caller to free. NULL means out of memory. */
+uint8_t *bsw_new_flags(size_t count);
+
 /* The middle of bsw_prepare_steps. */
 bool bsw_order_steps(const bsw_steps *steps, bool autoreset, bsw_order *order, bsw_report *report);
 

@@ -9,7 +9,7 @@ static void keep_same_ids(const uint32_t *codes, size_t count, uint8_t *restrict
 
 static void keep_unit_steps(const double *step, size_t count, uint8_t *restrict plain) {
     for (size_t i = 1; step && i < count; i++)
-        if (step[i] - step[i - 1] != 1) plain[i] = false;
+        plain[i] &= step[i] - step[i - 1] == 1;
 }
 
 void bsw_find_plain_rows(const bsw_steps *steps, uint8_t *restrict plain) {

@@ -19,13 +19,15 @@ def test_version():
     assert re.fullmatch(rb"backsweep \d+\.\d+\.\d+\n", run("--version").stdout)
 
 
-@pytest.mark.parametrize("name", [*ON_LOGS, *ON_MODELS])
+@pytest.mark.parametrize("name", [*ON_LOGS, *ON_MODELS, "audit"])
 def test_help_and_manual_cover_every_option(name):
     assert name.encode() in run("--help").stdout
     text = run(name, "--help").stdout.decode()
     assert text.startswith(f"Usage: backsweep {name}")
     assert run("help", name).stdout.decode() == text
-    manual = (ROOT / "docs" / ("logs.md" if name in ON_LOGS else "model-commands.md")).read_text()
+    pages = ["model-commands.md"] if name in ON_MODELS else ["logs.md"]
+    pages += ["audit.md"] if name == "audit" else []
+    manual = "".join((ROOT / "docs" / page).read_text() for page in pages)
     assert [option for option in re.findall(r"--[a-z-]+", text) if option not in manual] == []
 
 

@@ -358,3 +358,14 @@ def test_pyarrow_is_needed_only_by_the_call():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "backsweep.annotate needs pyarrow: pip install 'backsweep[datasets]'" in done.stderr
+
+
+def test_a_second_thread_gives_the_same_results_and_errors(monkeypatch):
+    from backsweep._datasets import compute
+
+    monkeypatch.setattr(compute, "_ROWS_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(compute._core, "get_num_threads", lambda: 2)
+    steps = {"episode": [7, 3, 7], "step": [1, 0, 0], "reward": [4, 8, 1]}
+    assert backsweep.annotate(pa.table(steps), gamma=0.5)["return"].to_pylist() == [4, 8, 3]
+    with pytest.raises(ValueError, match="row 1: column 'episode': null is no id"):
+        backsweep.annotate(pa.table(steps | {"episode": [7, None, 7]}), gamma=0.5)

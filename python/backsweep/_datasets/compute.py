@@ -1,5 +1,10 @@
 """The new columns of a table with a row per step."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -11,6 +16,10 @@ from .messages import DescribeRow
 from .request import FLAG_ROLES, ID_ROLES, KEYWORDS, ROLES, Request
 
 _NUMBER_ROLES = ("reward", "value", "next_value")
+# More than in a run of a file, whose address space may be capped.
+_ROWS_WORTH_A_THREAD = 1 << 22
+
+_Result = TypeVar("_Result")
 
 
 def compute(
@@ -47,25 +56,39 @@ def compute(
     note_choice({role: chosen[role] for role in cells}, request)
 
     options = request.for_library()
-    numbers = tuple(cells[role].numbers() if role in cells else None for role in _NUMBER_ROLES)
-    (order, bad_row, bad_role), error, notes = _core.order_steps(
-        options,
-        len(table),
-        numbers,
-        cells["step"].steps() if "step" in cells else None,
-        _flags(cells, chosen, request),
-        tuple(cells[role].ids() if role in cells else (None, 0) for role in ID_ROLES),
-    )
+    with _alongside(lambda: (_flags(cells, chosen, request), _ids(cells)), len(table)) as marks:
+        numbers = tuple(cells[role].numbers() if role in cells else None for role in _NUMBER_ROLES)
+        steps = cells["step"].steps() if "step" in cells else None
+        (order, bad_row, bad_role), error, notes = _core.order_steps(
+            options, len(table), numbers, steps, *marks()
+        )
+    del marks  # and with it the ids and flags
     messages.pass_on(notes, request, describe_row)
     if bad_role >= 0:
         cells[ROLES[bad_role]].blame(bad_row, error)
     _raise_any(error, f"{describe_row(bad_row)}: " if bad_row >= 0 else "")
 
-    results = {name: np.empty(len(table)) for name in request.new_columns}
+    # A copy of the steps is done with, and clearing fresh pages would cost as much as the sweep.
+    spare = [steps] if steps is not None and steps.flags.owndata else []
+    results = {name: spare.pop() if spare else np.empty(len(table)) for name in request.new_columns}
     _, error, notes = _core.estimate_steps(options, order, numbers, *results.items())
     messages.pass_on(notes, request, describe_row)
     _raise_any(error)
     return results
+
+
+@contextmanager
+def _alongside(work: Callable[[], _Result], rows: int) -> Iterator[Callable[[], _Result]]:
+    """Gives a call for the work's result, which on a large table another thread starts on now."""
+    if rows < _ROWS_WORTH_A_THREAD or _core.get_num_threads() < 2:
+        yield work
+        return
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(work).result
+
+
+def _ids(cells: dict[str, Cells]) -> tuple[tuple[object, int], ...]:
+    return tuple(cells[role].ids() if role in cells else (None, 0) for role in ID_ROLES)
 
 
 def is_wrong_guess(role: str, cells: Cells, request: Request) -> bool:
