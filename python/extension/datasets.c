@@ -199,7 +199,8 @@ PyObject *bsw_python_order_steps(PyObject *module, PyObject *arguments) {
         ids[i]->codes = borrow(call, codes[i], steps.count * sizeof(uint32_t), PyBUF_SIMPLE);
     if (!borrow_numbers(call, numbers, &steps)) return finish(call, NULL);
     bsw_order *order = calloc(1, sizeof *order);
-    PyObject *capsule = order ? PyCapsule_New(order, order_capsule, free_order) : PyErr_NoMemory();
+    if (!order) return finish(call, PyErr_NoMemory());
+    PyObject *capsule = PyCapsule_New(order, order_capsule, free_order);
     if (!capsule) {
         free(order);
         return finish(call, NULL);

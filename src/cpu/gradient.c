@@ -109,7 +109,9 @@ static void plan_vectors(gradient_plan *plan) {
     operand[SLOT_VALUES] = operand[SLOT_NEXT_VALUES] = operand[SLOT_RESULT] = (bsw_operand){0};
     if (plan->given.truncated_values)
         operand[SLOT_TRUNCATED_VALUES] = (bsw_operand){.type = BSW_SCALAR};
-    bsw_plan_stage(&plan->stage, &plan->job, TILE_STEPS_BY_SEQUENCES);
+    bsw_stage_plan stage;
+    bsw_plan_stage(&stage, &plan->job, TILE_STEPS_BY_SEQUENCES);
+    plan->stage = stage;
     plan->kernel = bsw_gradient_kernels()->of[plan->kind.formula][plan->stage.type == BSW_FLOAT32];
     plan->width =
         smaller(plan->job.time_major ? plan->width : TRANSPOSED_STRIP, plan->stage.capacity);
