@@ -79,9 +79,12 @@ def test_a_jax_array_is_never_written_to(jax):
     assert out.tolist() == [0, 0]
 
 
-def test_a_jax_gradient_is_refused(jax):
+def test_a_jax_gradient_is_computed_or_refused(jax):
+    ones = jax.numpy.ones(2)
+    gradient = jax.grad(lambda rewards: backsweep.returns(rewards, gamma=0.5).sum())(ones)
+    assert gradient.tolist() == [1, 1.5]
     with pytest.raises(BAD_INPUT, match="rewards"):
-        jax.grad(lambda rewards: backsweep.returns(rewards, gamma=0.5).sum())(jax.numpy.ones(2))
+        jax.grad(lambda rewards: backsweep.add_scores(rewards, 1.0).sum())(ones)
 
 
 def test_a_forward_mode_gradient_is_refused(torch):
