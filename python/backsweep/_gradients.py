@@ -19,6 +19,9 @@ INPUTS = {
     "lam": 6,
 }
 
+NEED_RESULT = ("gamma", "decay", "lam")  # their gradients read the estimator's first output
+NEVER_READ = ("rewards", "x")  # by any gradient
+
 
 def pull_back(
     run: Callable[..., Any],
@@ -35,8 +38,8 @@ def pull_back(
     the first output, is needed only for the discounts.
     """
     keywords = dict(zip(("upstream", "upstream_returns"), upstreams, strict=False))
-    keywords.update({key: value for key, value in arguments.items() if key not in ("rewards", "x")})
-    if name in ("gamma", "decay", "lam"):
+    keywords.update({key: value for key, value in arguments.items() if key not in NEVER_READ})
+    if name in NEED_RESULT:
         keywords["result"] = result
     if name in ("bootstrap", "initial") and not arguments[name].ndim:
         shape = one_per_sequence(upstreams[0].shape, arguments)

@@ -128,8 +128,8 @@ def _save(context: Any, inputs: Sequence[Any], output: Any, needs: Sequence[bool
                 f"pass {name}.detach()"
             )
     # What is not saved may be freed, or changed in place.
-    needs_result = any(name in ("gamma", "decay", "lam") for name in context.wanted)
-    kept = [None if name in ("rewards", "x") else tensor for name, tensor in pairs]
+    needs_result = any(name in _gradients.NEED_RESULT for name in context.wanted)
+    kept = [None if name in _gradients.NEVER_READ else tensor for name, tensor in pairs]
     context.save_for_backward(output[0] if needs_result else None, *kept)
 
 
