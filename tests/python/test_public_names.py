@@ -1,7 +1,8 @@
 """A program written against one release works in every later one.
 
-tests/data/public-names.txt has a line for each public name, parameter, member and flag. Lines are
-only ever added: `python tests/python/test_public_names.py` adds those that are new.
+tests/data/public-names.txt has a line for each public name, parameter, member, flag, output column
+and kind of finding. A name that begins with `_` is not public. Lines are only ever added:
+`python tests/python/test_public_names.py` adds those that are new.
 """
 
 import dataclasses
@@ -26,6 +27,24 @@ MODULES = {
     "backsweep.plot": "matplotlib",
     "backsweep.sb3": "stable_baselines3",
     "backsweep.verl": "torch",
+}
+LOG = "state,action,reward,value,next_state,terminated\n0,0,1,0,1,0\n1,0,2,0,0,1\n"
+MODEL = "examples/lake.csv --gamma 0.9"
+SIMULATE = f"simulate {MODEL} --policy uniform --runs 1 --seed 1"
+# A command for each table that is printed. "-" is LOG.
+TABLES = {
+    "advantages": "advantages - --gamma 1 --lam 1",
+    "audit": "audit - --gamma 1 --column value",
+    "check": f"check {MODEL} --values examples/lake-values.csv",
+    "episodes": "episodes -",
+    "evaluate": f"evaluate {MODEL} --policy uniform",
+    "learn mc": "learn - --gamma 1 --method mc",
+    "learn q": "learn - --gamma 1 --method q",
+    "returns": "returns - --gamma 1",
+    "simulate": SIMULATE,
+    "simulate --log": f"{SIMULATE} --log - --output {os.devnull}",
+    "solve": f"solve {MODEL}",
+    "solve --horizon": f"solve {MODEL} --horizon 2",
 }
 
 
@@ -55,7 +74,8 @@ def parameters(name, function):
 def members(name, kind):
     yield name
     if dataclasses.is_dataclass(kind):
-        yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
+        fields = [field.name for field in dataclasses.fields(kind)]
+        yield from (f"{name}.{field}" for field in fields if not field.startswith("_"))
     elif hasattr(kind, "_fields"):
         yield from (f"{name}.{field}[{place}]" for place, field in enumerate(kind._fields))
     elif "__init__" in vars(kind) and "Args:" in kind.__doc__:
@@ -75,19 +95,61 @@ def python_names(module_name):
         yield from describe(name, value) if callable(value) else [name]
 
 
-def command_names():
-    command = os.environ.get("BACKSWEEP_COMMAND") or shutil.which("backsweep")
+def printed(*words):
+    command = os.path.abspath(os.environ.get("BACKSWEEP_COMMAND") or shutil.which("backsweep"))
+    done = subprocess.run([command, *words], input=LOG, capture_output=True, text=True, cwd=ROOT)
+    return done.stdout
 
+
+def command_names():
     def listed(pattern, *words):
-        text = subprocess.run([command, *words, "--help"], capture_output=True, text=True).stdout
-        return re.findall(pattern, text, re.MULTILINE)
+        return re.findall(pattern, printed(*words, "--help"), re.MULTILINE)
 
     for name in listed(r"^  ([a-z]+)  "):
         yield from (f"{name} {flag}" for flag in listed(r"^  (--[a-z-]+)", name))
 
 
+def column_names():
+    for table, command in TABLES.items():
+        header = printed(*command.split()).splitlines()[0]
+        own = header.removeprefix(LOG.splitlines()[0] + ",").split(",")
+        yield from (f"{table}[{place}]: {name}" for place, name in enumerate(own))
+
+
+def kind_names():
+    """Those in the manual's table that the audit's source has too."""
+    table = (ROOT / "docs" / "audit.md").read_text(encoding="utf-8").split("\n## Kinds\n")[1]
+    cells = re.findall(r"(?m)^\| (.*?) \|", table.split("\n## ")[0])
+    source = "".join(path.read_text() for path in (ROOT / "src" / "audit").rglob("*.c"))
+    return [kind for kind in re.findall(r"`(\w+)`", " ".join(cells)) if f'"{kind}"' in source]
+
+
+def annotate_names():
+    """The columns that it adds, and the keywords that its signature hides under `**`."""
+    annotate = importlib.import_module("backsweep").annotate
+    table = importlib.import_module("pyarrow").table({"reward": [1.0], "value": [0.0]})
+    result = annotate(table, gamma=1, lam=1, advantages=True, quiet=True)
+    yield from (f"column {name}" for name in result.column_names[table.num_columns :])
+    documented = inspect.getdoc(annotate).partition("**columns:")[2].split("\n\n")[0]
+    for keyword in re.findall(r"``(\w+)``", documented):
+        annotate(
+            table, gamma=1, quiet=True, **{keyword: "reward" if keyword == "reward" else "none"}
+        )
+        yield f"keyword {keyword}"
+
+
+LISTS = {
+    "C": c_names,
+    "command": command_names,
+    "columns": column_names,
+    "kinds": kind_names,
+    "annotate": annotate_names,
+}
+PARTS = [*LISTS, *MODULES]
+
+
 def current(part):
-    names = {"C": c_names, "command": command_names}.get(part, lambda: python_names(part))()
+    names = LISTS[part]() if part in LISTS else python_names(part)
     return {f"{part}: {name}" for name in names}
 
 
@@ -95,12 +157,9 @@ def recorded():
     return set(RECORD.read_text().splitlines())
 
 
-PARTS = ["C", "command", *MODULES]
-
-
 @pytest.mark.parametrize("part", PARTS)
 def test_public_names_are_those_on_record(part):
-    import_framework(MODULES.get(part, "numpy"))
+    import_framework("pyarrow" if part == "annotate" else MODULES.get(part, "numpy"))
     promised, offered = {line for line in recorded() if line.startswith(f"{part}: ")}, current(part)
     assert promised
     assert not promised - offered, "removed or changed, which breaks programs"
