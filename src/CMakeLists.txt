@@ -31,8 +31,8 @@ set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 # The sweeps say what to unroll. -O3, or unrolling the fallbacks, makes them four times as slow to
 # compile.
 if(NOT BACKSWEEP_SANITIZE)
-  set_source_files_properties(cpu/sweep_kernels.c cpu/gradient_kernels.c cpu/gradient.c
-    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+  set_source_files_properties(cpu/across_kernels.c cpu/along_kernels.c cpu/gradient_kernels.c
+    cpu/gradient.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endif()
 
 foreach(isa IN LISTS instruction_sets)
@@ -44,6 +44,11 @@ foreach(isa IN LISTS instruction_sets)
   target_compile_definitions(backsweep_objects PRIVATE BSW_HAS_${isa})
   list(APPEND objects $<TARGET_OBJECTS:backsweep_${isa}>)
 endforeach()
+# Beside vector kernels, the scalar ones run only if BACKSWEEP_ISA asks for them.
+if(NOT instruction_sets STREQUAL "scalar")
+  target_compile_definitions(backsweep_scalar PRIVATE BSW_NO_INSTANCES)
+  target_compile_options(backsweep_scalar PRIVATE $<$<CONFIG:Release>:-O2>)
+endif()
 
 set(system_libraries m)
 if(BACKSWEEP_CUDA)

@@ -82,11 +82,12 @@ static inline bsw_patch straightened(bsw_patch patch) {
 
 /* For each formula, over float64 and float32. */
 typedef struct {
-    struct {
-        bsw_along_kernel *along;
-        bsw_across_kernel *across;
-    } of[FORMULA_COUNT][2];
-} bsw_sweep_table;
+    bsw_along_kernel *of[FORMULA_COUNT][2];
+} bsw_along_table;
+
+typedef struct {
+    bsw_across_kernel *of[FORMULA_COUNT][2];
+} bsw_across_table;
 
 typedef struct {
     /* To and from packed rows of float32, float64 or (only to) bool. */
@@ -96,7 +97,8 @@ typedef struct {
     bool (*all_in_range)(const bsw_patch *patch, bsw_range range);
 } bsw_convert_table;
 
-const bsw_sweep_table *bsw_sweep_kernels(void);
+const bsw_along_table *bsw_along_kernels(void);
+const bsw_across_table *bsw_across_kernels(void);
 const bsw_convert_table *bsw_convert_kernels(void);
 
 #endif

@@ -152,7 +152,7 @@ void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads) 
     across_plan plan;
     plan.job = job;
     bsw_plan_stage(&plan.stage, job, TILE_STEPS_BY_SEQUENCES);
-    plan.kernel = bsw_sweep_kernels()->of[formula][plan.stage.type == BSW_FLOAT32].across;
+    plan.kernel = bsw_across_kernels()->of[formula][plan.stage.type == BSW_FLOAT32];
 
     /* Strips of equal width, as many as share out evenly. */
     const int team = bsw_threads_for(job_size(job), threads);

@@ -196,7 +196,7 @@ static void plan_tiles(along_plan *plan, const bsw_job *job) {
 void bsw_sweep_along(const bsw_job *job, bsw_formula formula, int64_t threads) {
     along_plan plan = {.job = job, .local = has_trait(formula, LOCAL)};
     plan_tiles(&plan, job);
-    plan.kernel = bsw_sweep_kernels()->of[formula][plan.stage.type == BSW_FLOAT32].along;
+    plan.kernel = bsw_along_kernels()->of[formula][plan.stage.type == BSW_FLOAT32];
 
     const bool cuts_sequences = job->steps > CHUNK;
     plan.run = cuts_sequences ? job->steps : job->sequences * job->steps;
