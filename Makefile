@@ -10,29 +10,43 @@ BIN := $(abspath $(VENV))/bin
 COMMAND := $(abspath $(BUILD))/backsweep
 IN_BUILD := PYTHONPATH="$(abspath $(BUILD))/python" BACKSWEEP_COMMAND="$(COMMAND)"
 SOURCES := include src cli python tests bench examples
+SWEEPS := src/cpu/across_kernels.c src/cpu/along_kernels.c
 
 ifeq ($(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[1-9]|[3-9][0-9])|[4-9])\.'),)
 TOOLS := $(BIN)/
 NEEDS_CMAKE := $(VENV)/installed-cmake
 endif
 
-# $(call compile,FOLDER,OPTIONS) and $(call run_c_tests,FOLDER)
+# CMake reads these when it first configures a folder.
+ifneq ($(shell command -v ninja),)
+export CMAKE_GENERATOR ?= Ninja
+endif
+ifneq ($(shell command -v ccache),)
+export CMAKE_C_COMPILER_LAUNCHER ?= ccache
+export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+export CMAKE_CUDA_COMPILER_LAUNCHER ?= ccache
+# Paths become relative, so that copies of the sources share their objects.
+export CCACHE_BASEDIR ?= $(CURDIR)
+endif
+
+# $(call compile,FOLDER,OPTIONS,TARGET) and $(call run_c_tests,FOLDER)
 compile = "$(TOOLS)cmake" -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS) && \
-	MAKEFLAGS=--no-print-directory "$(TOOLS)cmake" --build $(1) --parallel $(JOBS)
+	MAKEFLAGS=--no-print-directory "$(TOOLS)cmake" --build $(1) --parallel $(JOBS) \
+	$(addprefix --target ,$(3))
 run_c_tests = "$(TOOLS)ctest" --test-dir $(1) --parallel $(JOBS) --output-on-failure \
 	--no-tests=error
+PYTEST := "$(BIN)/python" -m pytest --numprocesses $(JOBS) --dist worksteal
 
-.PHONY: all run developer-build test-c test test-all test-extras lint bench install clean
+.PHONY: all run developer-build test-c test test-all test-extras extras lint bench install clean
 .NOTPARALLEL:
 
 all: $(NEEDS_CMAKE)
 	@$(call compile,$(BUILD),-DBACKSWEEP_TESTS=OFF -DBACKSWEEP_PYTHON=OFF \
 		-DCMAKE_INSTALL_PREFIX="$(PREFIX)") >&2
 
-# The command needs neither CUDA nor the wait for nvcc.
 run: $(NEEDS_CMAKE)
-	@$(call compile,$(BUILD)/run,-DBACKSWEEP_CUDA=OFF) >&2
-	$(BUILD)/run/backsweep returns examples/cartpole.csv --gamma 0.99
+	@$(call compile,$(BUILD),,backsweep_command) >&2
+	$(BUILD)/backsweep returns examples/cartpole.csv --gamma 0.99
 
 # Adds the C tests, and the Python package in $(BUILD)/python.
 developer-build: $(NEEDS_CMAKE) $(VENV)/installed-test
@@ -43,13 +57,15 @@ test-c: developer-build
 	$(call run_c_tests,$(BUILD))
 
 test: test-c
-	$(IN_BUILD) "$(BIN)/python" -m pytest tests/python tests/command
+	$(IN_BUILD) $(PYTEST) tests/python tests/command
 
 test-all: test-c test-extras
 
-test-extras: developer-build $(VENV)/installed-test-all $(VENV)/installed-test-no-deps
+extras: $(VENV)/installed-test-all $(VENV)/installed-test-no-deps
+
+test-extras: developer-build extras
 	$(IN_BUILD) BACKSWEEP_TEST_ALL=1 PATH="$(BIN):$$PATH" \
-		"$(BIN)/python" -m pytest tests/python tests/command tests/install
+		$(PYTEST) tests/install tests/python tests/command
 
 # The C tests and the command's tests in other builds.
 VARIANTS := test-asan test-tsan test-scalar test-neon
@@ -65,7 +81,7 @@ $(VARIANTS): test-%: $(NEEDS_CMAKE) $(VENV)/installed-test
 	@$(call compile,$(BUILD)/$*,-DBACKSWEEP_TESTS=ON -DBACKSWEEP_CUDA=OFF $(OPTIONS))
 	$(call run_c_tests,$(BUILD)/$*) $(ONLY)
 	$(if $(filter neon,$*),,BACKSWEEP_COMMAND="$(abspath $(BUILD))/$*/backsweep" \
-		"$(BIN)/python" -m pytest tests/command)
+		$(PYTEST) tests/command)
 
 # Also needs clang-format and clang-tidy.
 lint: developer-build $(VENV)/installed-lint
@@ -75,9 +91,10 @@ lint: developer-build $(VENV)/installed-lint
 	"$(BIN)/ruff" check .
 	"$(BIN)/mypy" python/backsweep
 	sed -n 's/^ *"file": "\(.*\.cp*\)".*/\1/p' $(BUILD)/compile_commands.json | sort -u | \
-		grep -v sweep_kernels.c | tr '\n' '\0' | xargs -0 -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)
+		grep -vF $(addprefix -e ,$(SWEEPS)) | tr '\n' '\0' | \
+		xargs -0 -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)
 	@# The analyser would spend minutes on the same loops in each of their hundreds of instances.
-	clang-tidy --quiet -p $(BUILD) src/cpu/sweep_kernels.c \
+	echo $(SWEEPS) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD) \
 		$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=5000)
 
 bench: developer-build $(VENV)/installed-bench
@@ -96,6 +113,8 @@ $(VENV)/installed-cmake: | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet 'cmake>=3.21'
 	@touch $@
 
+# The tests import a small part of these, so compiling all their modules would be wasted.
+$(VENV)/installed-test-all: PIP_FLAGS := --no-compile
 $(VENV)/installed-test-no-deps: PIP_FLAGS := --no-deps
 $(VENV)/installed-%: requirements/%.txt | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet $(PIP_FLAGS) -r $<

@@ -58,6 +58,8 @@ if(BACKSWEEP_CUDA)
   target_compile_options(backsweep_cuda PRIVATE
     -Xcompiler=-fno-exceptions,-fno-threadsafe-statics,-fvisibility=hidden
     $<$<BOOL:${BACKSWEEP_WERROR}>:--Werror=all-warnings>)
+  # sweep.cu takes longer than the rest together, so its architectures are compiled side by side.
+  target_compile_options(backsweep_cuda PRIVATE --threads=0)
   target_compile_definitions(backsweep_objects PRIVATE BSW_HAS_CUDA)
   # One object with a private copy of CUDA's runtime, so that programs need no toolkit to link it.
   # That runtime looks for the driver at the first call on a GPU, not when it is loaded.

@@ -15,6 +15,12 @@ CLEAN_ENVIRONMENT = {
     for name, value in os.environ.items()
     if name not in {"PYTHONPATH", "MAKEFLAGS", "LD_LIBRARY_PATH"} and not name.startswith("GIT_")
 }
+# With the checkout's compiler, flags and relative paths, ccache already holds most objects.
+LIKE_THE_CHECKOUT = {
+    "CC": os.environ.get("CC", "cc"),
+    "CMAKE_ARGS": os.environ.get("CMAKE_FLAGS", ""),
+    "SKBUILD_BUILD_DIR": "build",
+}
 EXAMPLE_OUTPUT = """\
 returns: 18.91 9.9 11 10
 advantages at step 0: -0.1 1.3175
@@ -39,10 +45,14 @@ def assert_command_works(command, cwd):
     assert subprocess.run([command, "returns"], capture_output=True, input=b"").returncode == 2
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
+def build_in(folder, *command):
+    variables = LIKE_THE_CHECKOUT | {"TMPDIR": folder, "CCACHE_BASEDIR": folder}
+    run(*command, cwd=folder, **variables)
+
+
+def copy_checkout(folder):
     """A git repository of the working tree, so that changes are tested before their commit."""
-    copy = tmp_path_factory.mktemp("source")
+    copy = folder / "source"
     listing = run("git", "ls-files", "-z", "-c", "-o", "--exclude-standard", cwd=CHECKOUT)
     for name in listing.split("\0"):
         if (CHECKOUT / name).is_file():
@@ -56,14 +66,15 @@ def source(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
-def test_pip_installs_the_package_and_the_command(source, tmp_path, kind):
+def test_pip_installs_the_package_and_the_command(tmp_path, kind):
+    source = copy_checkout(tmp_path)
     requirement = f"git+{source.as_uri()}"
     if kind != "git":
-        run(sys.executable, "-m", "build", f"--{kind}", "--outdir", "dist", source, cwd=tmp_path)
+        build_in(tmp_path, sys.executable, "-m", "build", f"--{kind}", "--outdir", "dist", source)
         (requirement,) = (tmp_path / "dist").iterdir()
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     python = tmp_path / "venv" / "bin" / "python"
-    run(python, "-m", "pip", "install", requirement, cwd=tmp_path)
+    build_in(tmp_path, python, "-m", "pip", "install", requirement)
 
     installed = run(python, "-m", "pip", "freeze", cwd=tmp_path).splitlines()
     assert [line.split()[0].split("==")[0] for line in installed] == ["backsweep", "numpy"]
@@ -75,11 +86,12 @@ def test_pip_installs_the_package_and_the_command(source, tmp_path, kind):
 
 
 @pytest.fixture(scope="module")
-def prefix(source, tmp_path_factory):
-    """What `make install` leaves, with the build gone."""
+def prefix(tmp_path_factory):
+    """What `make install` leaves, with the build and the sources gone."""
     work = tmp_path_factory.mktemp("library")
-    run("make", "install", f"BUILD={work / 'build'}", f"PREFIX={work / 'prefix'}", cwd=source)
-    shutil.rmtree(work / "build")
+    source = copy_checkout(work)
+    build_in(work, "make", "-C", source, "install", f"PREFIX={work / 'prefix'}")
+    shutil.rmtree(source)
     return work / "prefix"
 
 

@@ -3,6 +3,7 @@ import importlib
 import importlib.util
 import os
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,11 +13,40 @@ from problems import ESTIMATORS, OVER_TIME
 import backsweep
 
 SEED = int(os.environ.get("BACKSWEEP_TEST_SEED", "1"))
-ON_HOST = [name for name, kind in BACKENDS.items() if kind.on_host]
-ON_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in BACKENDS if name not in ON_HOST]
+# A file that lists the tests that passed, so that a second run can leave them out.
+PASSED = os.environ.get("BACKSWEEP_TEST_PASSED")
 
 # JAX shares the GPU with other libraries and workers, and would take most of its memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@functools.cache
+def why_missing(name):
+    kind = BACKENDS[name]
+    if not (kind.on_host or backsweep._core.built_for_cuda()):
+        return "backsweep was built without CUDA"
+    if not importlib.util.find_spec(kind.module):
+        return f"{kind.module} is not installed"
+    if not (kind.on_host or kind(importlib.import_module(kind.module)).finds_gpu()):
+        return f"{kind.module} finds no GPU"
+    return None
+
+
+def is_wanted(name):
+    """A back end that is required stays in, so that its absence fails."""
+    required = "BACKSWEEP_TEST_ALL" if BACKENDS[name].on_host else "BACKSWEEP_TEST_GPU"
+    return bool(os.environ.get(required)) or not why_missing(name)
+
+
+WANTED = list(filter(is_wanted, BACKENDS))
+ON_HOST = [name for name in WANTED if BACKENDS[name].on_host]
+ON_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in WANTED if name not in ON_HOST]
+
+collect_ignore = [
+    *([] if ON_GPU else ["test_gpu.py", "test_gpu_calls.py"]),
+    *([] if "torch" in WANTED else ["test_torch_autograd.py", "test_torch_compile.py"]),
+    *([] if "jax" in WANTED else ["test_jax_transforms.py"]),
+]
 
 
 def pytest_configure(config):
@@ -24,25 +54,30 @@ def pytest_configure(config):
 
 
 def pytest_report_header():
-    return f"BACKSWEEP_TEST_SEED={SEED}"
+    left_out = [
+        f"no tests on {name}: {why_missing(name)}" for name in BACKENDS if name not in WANTED
+    ]
+    return [f"BACKSWEEP_TEST_SEED={SEED}", *left_out]
 
 
-@functools.cache
-def why_no_gpu(kind):
-    if not importlib.util.find_spec(kind.module):
-        return f"{kind.module} is not installed"
-    if not kind(importlib.import_module(kind.module)).finds_gpu():
-        return f"{kind.module} finds no GPU"
-    if not backsweep._core.built_for_cuda():
-        return "backsweep was built without CUDA"
-    return None
+def pytest_collection_modifyitems(config, items):
+    if PASSED and Path(PASSED).exists():
+        passed = set(Path(PASSED).read_text(encoding="utf-8").splitlines())
+        config.hook.pytest_deselected(items=[item for item in items if item.nodeid in passed])
+        items[:] = [item for item in items if item.nodeid not in passed]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if PASSED:
+        with open(PASSED, "a", encoding="utf-8") as file:
+            file.writelines(f"{each.nodeid}\n" for each in terminalreporter.stats.get("passed", ()))
 
 
 def open_backend(name):
     kind = BACKENDS[name]
-    if not kind.on_host and (reason := why_no_gpu(kind)):
-        (pytest.fail if os.environ.get("BACKSWEEP_TEST_GPU") else pytest.skip)(reason)
-    made = kind(import_framework(kind.module))
+    if reason := why_missing(name):
+        (pytest.fail if is_wanted(name) else pytest.skip)(reason)
+    made = kind(importlib.import_module(kind.module))
     with made.settings():
         yield made
 
