@@ -42,6 +42,9 @@
 
 BSW_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 BSW_INLINE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
+BSW_INLINE int64_t clamped(int64_t a, int64_t least, int64_t most) {
+    return smaller(larger(a, least), most);
+}
 BSW_INLINE int64_t magnitude(int64_t a) { return a < 0 ? -a : a; }
 BSW_INLINE int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 

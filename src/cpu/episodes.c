@@ -36,9 +36,9 @@ typedef struct {
 static strip find_strip(const episode_plan *plan, int64_t index, bsw_operand *scratch) {
     const bsw_job *job = plan->job;
     if (job->offsets.data) {
-        const int64_t start = packed_start(&job->offsets, index);
-        return (strip){
-            job->operand, {0, 1, start, packed_start(&job->offsets, index + 1) - start}, index};
+        const int64_t start = clamped(packed_start(&job->offsets, index), 0, job->steps);
+        const int64_t end = clamped(packed_start(&job->offsets, index + 1), start, job->steps);
+        return (strip){job->operand, {0, 1, start, end - start}, index};
     }
     const int64_t plane = index / plan->plane_strips;
     const int64_t first = index % plan->plane_strips * plan->width;
@@ -48,6 +48,7 @@ static strip find_strip(const episode_plan *plan, int64_t index, bsw_operand *sc
 }
 
 static void write_row(const episode_plan *plan, walker episode, int64_t sequence) {
+    if (episode.row < 0) return; /* the flags changed after they were counted */
     const bsw_array *const *columns = plan->columns;
     const int64_t wholes[] = {sequence, episode.start, episode.length};
     for (int column = COLUMN_SEQUENCE; column <= COLUMN_LENGTH; column++) {

@@ -40,14 +40,14 @@ typedef struct {
     void *out;
     bsw_type type;
     const int64_t *keys;
-    uintptr_t row_zero; /* where the row of key 0 would lie */
+    bsw_group_row *rows;
+    uint64_t bits;
 } view;
 
 BSW_INLINE void pass_block(pass what, view tile, int64_t first, int count) {
     bsw_group_row *rows[BLOCK];
     BSW_UNROLL for (int at = 0; at < count; at++) {
-        const uintptr_t address = tile.row_zero + (uintptr_t)tile.keys[first + at] * sizeof **rows;
-        rows[at] = (bsw_group_row *)address; /* NOLINT(performance-no-int-to-ptr) */
+        rows[at] = tile.rows + ((uint64_t)tile.keys[first + at] & tile.bits);
     }
     const lanes kept = tile.mask ? load_flags(tile.mask + first, count) : first_lanes(BLOCK);
     if (what == WRITE) {
@@ -81,12 +81,12 @@ BSW_INLINE void pass_view(pass what, view tile, int64_t count) {
 
 BSW_INLINE void pass_type(pass what, const bsw_entry_tile *tile, const bsw_membership *members,
                           bsw_type type) {
-    const uintptr_t zero = (uintptr_t)members->rows - members->lowest * sizeof *members->rows;
+    view own = {tile->x, NULL, tile->out, type, members->keys, members->rows, members->bits};
     if (tile->mask) {
-        pass_view(what, (view){tile->x, tile->mask, tile->out, type, members->keys, zero},
-                  tile->count);
+        own.mask = tile->mask;
+        pass_view(what, own, tile->count);
     } else {
-        pass_view(what, (view){tile->x, NULL, tile->out, type, members->keys, zero}, tile->count);
+        pass_view(what, own, tile->count);
     }
 }
 

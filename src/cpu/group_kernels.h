@@ -10,11 +10,11 @@ typedef union {
     standard by;
 } bsw_group_row;
 
-/* Score `at` of a tile belongs to rows[keys[at] - lowest], which exists even if it is masked. */
+/* Score `at` of a tile belongs to rows[keys[at] & bits], which exists whatever the key holds. */
 typedef struct {
     bsw_group_row *rows;
     const int64_t *keys;
-    uint64_t lowest;
+    uint64_t bits;
 } bsw_membership;
 
 typedef void bsw_group_pass(const bsw_entry_tile *tile, const bsw_membership *members);

@@ -11,15 +11,15 @@ enum { BATCH = 32 * BSW_TILE_ENTRIES, FIRST_ROWS_LOG = 8, FIRST_ROWS = 1 << FIRS
 
 BSW_ISA_DISPATCH(bsw_group_table, bsw_group_kernels)
 
-/* A group's row is its id minus `lowest` if the ids lie close together, or else found by hashing.
- */
+/* If the ids lie close together, a group's row is the bits in which they differ: capacity - 1.
+ * Otherwise it is found by hashing. Each pass reads the ids again, and may meet new ones. */
 typedef struct {
     const bsw_group_job *job;
     bsw_group_row *rows;
     void *allocation; /* that holds the rows, unless they are on the stack */
     uint64_t *ids;    /* of the rows if hashed, else NULL */
-    uint64_t lowest;
     int64_t capacity, used;
+    int64_t longest_probe;
     int capacity_log; /* if hashed */
 } table;
 
@@ -105,7 +105,7 @@ static bool open_table(table *groups, const bsw_group_job *job, bsw_group_row fe
         const int64_t *ids = read_ids(&job->ids, done, length, buffer);
         differing |= bsw_group_kernels()->differing_bits(ids, length, first);
     }
-    *groups = (table){.job = job, .lowest = first & ~differing, .capacity_log = FIRST_ROWS_LOG};
+    *groups = (table){.job = job, .capacity_log = FIRST_ROWS_LOG};
     if (differing >= most_rows) return allocate_rows(groups, FIRST_ROWS, true);
     groups->capacity = (int64_t)differing + 1;
     if (groups->capacity > FIRST_ROWS) return allocate_rows(groups, groups->capacity, false);
@@ -125,10 +125,16 @@ BSW_INLINE int64_t probe(const table *groups, uint64_t id) {
     return row;
 }
 
-/* For an id that has a row: no free one lies on the way to it. */
+static void claim_row(table *groups, int64_t row, uint64_t id) {
+    groups->ids[row] = id;
+    groups->longest_probe =
+        larger(groups->longest_probe, (row - home_row(groups, id)) & (groups->capacity - 1));
+}
+
+/* No free row lies on the way to an id's own. An id that has none gets another's. */
 BSW_INLINE int64_t known_row(const table *groups, uint64_t id) {
     int64_t row = home_row(groups, id);
-    while (groups->ids[row] != id)
+    for (int64_t left = groups->longest_probe; groups->ids[row] != id && left > 0; left--)
         row = (row + 1) & (groups->capacity - 1);
     return row;
 }
@@ -136,12 +142,13 @@ BSW_INLINE int64_t known_row(const table *groups, uint64_t id) {
 static bool grow(table *groups) {
     table grown = *groups;
     grown.capacity_log++;
+    grown.longest_probe = 0;
     if (!allocate_rows(&grown, 2 * groups->capacity, true)) return false;
     for (int64_t old = 0; old < groups->capacity; old++) {
         if (groups->rows[old].total.count == 0) continue;
         const int64_t row = probe(&grown, groups->ids[old]);
         grown.rows[row] = groups->rows[old];
-        grown.ids[row] = groups->ids[old];
+        claim_row(&grown, row, groups->ids[old]);
     }
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that each growth replaces this */
     free(groups->allocation);
@@ -163,7 +170,7 @@ static bool sum_hashed(table *groups) {
             sums *total = &groups->rows[row].total;
             add_entry(total, load(entries->type, entries->x, at, 1));
             if (total->count > 1) continue;
-            groups->ids[row] = id;
+            claim_row(groups, row, id);
             if (++groups->used > groups->capacity / 2 && !grow(groups)) return false;
         }
     }
@@ -176,13 +183,13 @@ static void run_pass(bsw_group_pass *pass, const table *groups, int64_t first, i
     const bsw_entry_tile *entries = &tile.entries;
     for (; first < end; first += entries->count) {
         open_tile(&tile, groups->job, first, end);
-        bsw_membership members = {groups->rows, tile.ids, groups->lowest};
+        bsw_membership members = {groups->rows, tile.ids, (uint64_t)groups->capacity - 1};
         if (groups->ids) {
             for (int64_t at = 0; at < entries->count; at++) {
                 const bool kept = !entries->mask || entries->mask[at];
                 tile.id_buffer[at] = kept ? known_row(groups, (uint64_t)tile.ids[at]) : 0;
             }
-            members = (bsw_membership){groups->rows, tile.id_buffer, 0};
+            members.keys = tile.id_buffer;
         }
         pass(entries, &members);
         if (pass == bsw_group_kernels()->write) deliver_entries(entries, &groups->job->entries);

@@ -28,15 +28,19 @@ typedef struct {
     int64_t end;      /* one past its last step; 0 when none is left */
 } bsw_ends;
 
-static inline int64_t sequence_start(const bsw_ends *ends, int64_t sequence) {
-    return ends->offsets ? packed_start(ends->offsets, sequence) : sequence * ends->length;
-}
-
+/* Offsets may have changed since their check. Whatever they hold, ends fall, and the first sequence
+ * starts at 0. */
 static inline void pass_end(bsw_ends *ends) {
-    ends->end = sequence_start(ends, ends->sequence);
+    const bsw_offsets *offsets = ends->offsets;
+    if (!offsets || ends->sequence == 0) {
+        ends->end = ends->sequence-- * ends->length;
+        return;
+    }
+    const int64_t start = packed_start(offsets, ends->sequence);
+    ends->end = clamped(start, 0, ends->end - 1);
     do {
         ends->sequence--;
-    } while (ends->offsets && ends->end > 0 && sequence_start(ends, ends->sequence) == ends->end);
+    } while (ends->sequence > 0 && start > 0 && packed_start(offsets, ends->sequence) == start);
 }
 
 /* Where a sweep along time stands: all of it concerns the next unmasked step. */

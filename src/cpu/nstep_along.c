@@ -80,9 +80,11 @@ static double value_at_end(const bsw_operand *operand, int64_t line, int64_t seq
                                       : following);
 }
 
+/* The last packed sequence ends with the line, even if the offsets changed after their check. */
 static int64_t sequence_end(const bsw_job *job, int64_t sequence) {
-    return job->offsets.data ? packed_start(&job->offsets, sequence + 1)
-                             : (sequence + 1) * job->steps;
+    if (!job->offsets.data) return (sequence + 1) * job->steps;
+    return sequence + 1 < job->offsets.count ? packed_start(&job->offsets, sequence + 1)
+                                             : job->steps;
 }
 
 /* The discounts and `last` of a line's steps from `first` up to `end`, as reaches_along has them.
@@ -135,10 +137,11 @@ static void write_chunk(const along_plan *plan, const buffers *room, const bsw_o
     int64_t sequence =
         job->offsets.data ? packed_sequence_at(&job->offsets, origin) : origin / job->steps;
     for (int64_t first = 0; first < written;) {
-        while (sequence_end(job, sequence) <= origin + first)
-            sequence++;
+        int64_t end = sequence_end(job, sequence);
+        while (end <= origin + first)
+            end = sequence_end(job, ++sequence);
         /* An episode that outlasts what was read seems to end there, too late to cut a window. */
-        const int64_t limit = smaller(sequence_end(job, sequence) - origin, read);
+        const int64_t limit = smaller(end - origin, read);
         const int64_t last = plan->kernels->find_flag(terminated, truncated, first, limit - 1);
         const int64_t cut = larger(first, last + 1 - plan->n);
         if (cut > first) plan->kernels->of[narrow].whole_windows(&stretch, first, cut);

@@ -129,11 +129,15 @@ BSW_INLINE void write_plain_samples(const bsw_samples *samples, int64_t first, i
     float *sums = (float *)samples->operand[SLOT_OUT].data;
     float *discounts = (float *)samples->operand[SLOT_OUT_2].data;
     int64_t *lasts = (int64_t *)samples->operand[SLOT_LAST].data;
+    const uint64_t highest = (uint64_t)samples->buffer_size - 1;
     for (int64_t sample = first; sample < end; sample++) {
-        const int64_t flat = buffer.at[sample * at_stride];
+        /* Read once and bounded again, since it may have changed after its check. */
+        const uint64_t given = (uint64_t)((const volatile int64_t *)buffer.at)[sample * at_stride];
+        const int64_t flat = (int64_t)(given < highest ? given : highest);
         if (is_flat && sample + AHEAD < end) {
-            BSW_PREFETCH(reward + buffer.at[sample + AHEAD]);
-            BSW_PREFETCH(is_terminated + buffer.at[sample + AHEAD]);
+            const uint64_t ahead = (uint64_t)buffer.at[sample + AHEAD];
+            prefetch(reward, (int64_t)(ahead * sizeof *reward));
+            prefetch(is_terminated, (int64_t)ahead);
         }
         const plain_slot slot = plain_slot_at(&buffer, flat);
         if (BSW_RARELY(slot.left < buffer.nstep.n ||

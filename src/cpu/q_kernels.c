@@ -79,7 +79,7 @@ BSW_INLINE lanes best_among(bsw_action_tile tile, int64_t at, int count, real be
     return legal & ~worse;
 }
 
-/* Some legal action from `at` on has the rank `best`. */
+/* Some legal action from `at` on has the rank `best`. If that has just changed, the last serves. */
 BSW_INLINE int64_t find_best(bsw_action_tile tile, int64_t at, real best) {
     enum { STRETCH = 2 * FLAG_BLOCK }; /* a branch that depends on the data is seldom foreseen */
     int64_t left = tile.actions;
@@ -87,7 +87,7 @@ BSW_INLINE int64_t find_best(bsw_action_tile tile, int64_t at, real best) {
         const lanes found = best_among(tile, at, STRETCH, best);
         if (found) return at + lowest_bit(found);
     }
-    return at + lowest_bit(best_among(tile, at, (int)left, best));
+    return at + lowest_bit(best_among(tile, at, (int)left, best) | 1U << (left - 1));
 }
 
 BSW_INLINE tally tally_state(bsw_action_tile tile, int64_t at, lanes *any_legal) {

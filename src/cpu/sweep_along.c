@@ -46,7 +46,9 @@ static bsw_ends ends_from(const along_plan *plan, const bsw_operand *operand, in
                      .bootstrap = &operand[SLOT_BOOTSTRAP],
                      .length = job->steps,
                      .sequence = sequence_at(plan, step)};
-    ends.end = sequence_start(&ends, ends.sequence + 1);
+    ends.end = ends.offsets
+                   ? clamped(packed_start(ends.offsets, ends.sequence + 1), step + 1, job->steps)
+                   : (ends.sequence + 1) * job->steps;
     return ends;
 }
 
@@ -69,6 +71,7 @@ static bsw_along enter(const along_plan *plan, stretch part) {
     const int64_t sequence_end = state.ends.end - origin;
     const bsw_operand *mask = &part.operand[SLOT_MASK];
     state.value = read_operand(state.ends.bootstrap, state.ends.sequence, 0);
+    state.ends.end = part.end; /* so that the next end lies inside the stretch */
     pass_end(&state.ends);
     /* Only a stretch with a step in it looks ahead, so a long masked gap is walked once. */
     const int64_t below = larger(part.begin, state.ends.end) - origin - 1;

@@ -1,5 +1,6 @@
 /* Checks the caller's rows and sorts them into a model. An "entry" is one element of `states`: a
- * row, or with offsets a whole pair. */
+ * row, or with offsets a whole pair. An index is bounded each time that it is read, since another
+ * thread may write it. */
 #include "core/structs.h"
 #include "mdp/input.h"
 #include "mdp/model.h"
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
     bsw_column states, actions, offsets, next_states, probabilities, rewards, pair_rewards,
         terminated, lines;
+    int32_t *state_of;  /* [entries]: a copy of `states` */
     entry *sorted;      /* by state, then action, then index */
     int64_t *state_end; /* [states]: where each state's part of `sorted` ends */
     bsw_model *model;
@@ -116,6 +118,8 @@ static bsw_status name_and_count(const builder *build, const bsw_model_args *arg
     return count_indices(&build->actions, "actions", actions, &info->action_count, context);
 }
 
+static bool is_below(int64_t index, int64_t count) { return index >= 0 && index < count; }
+
 static int compare_entries(const void *left, const void *right) {
     const entry *a = left;
     const entry *b = right;
@@ -140,15 +144,22 @@ static bsw_status sort_entries(builder *build) {
     int64_t *place = build->state_end = new_zeros(model->state_count + 1, sizeof *place);
     build->sorted = new_zeros(build->states.length, sizeof(entry));
     model->first_pair = new_zeros(model->state_count + 1, sizeof(int64_t));
-    if (!place || !build->sorted || !model->first_pair) return BSW_OUT_OF_MEMORY(build->context);
+    build->state_of = new_zeros(build->states.length, sizeof(int32_t));
+    if (!place || !build->sorted || !model->first_pair || !build->state_of)
+        return BSW_OUT_OF_MEMORY(build->context);
 
-    for (int64_t index = 0; index < build->states.length; index++)
-        place[whole_at(&build->states, index) + 1]++;
+    for (int64_t index = 0; index < build->states.length; index++) {
+        const int64_t state = whole_at(&build->states, index);
+        if (!is_below(state, model->state_count)) return bsw_refuse_changed(build->context);
+        build->state_of[index] = (int32_t)state;
+        place[state + 1]++;
+    }
     for (int64_t state = 0; state < model->state_count; state++)
         place[state + 1] += place[state];
     for (int64_t index = 0; index < build->states.length; index++) {
-        build->sorted[place[whole_at(&build->states, index)]++] =
-            (entry){whole_at(&build->actions, index), index};
+        const int64_t action = whole_at(&build->actions, index);
+        if (!is_below(action, model->info.action_count)) return bsw_refuse_changed(build->context);
+        build->sorted[place[build->state_of[index]]++] = (entry){action, index};
     }
     for (int64_t state = 0, first = 0; state < model->state_count; first = place[state++]) {
         const int64_t pairs = sort_by_action(build->sorted + first, place[state] - first);
@@ -182,24 +193,23 @@ static bsw_status refuse(const builder *build, const entry *at, const char *subj
     const bool acts = model->info.has_actions;
     return BSW_FAIL(build->context, BSW_BAD_VALUE, "%sstate %s%s%s: %s %.12g, expected %s",
                     bsw_line_phrase(&build->lines, at->index).text,
-                    bsw_state_phrase(model, whole_at(&build->states, at->index)).text,
+                    bsw_state_phrase(model, build->state_of[at->index]).text,
                     acts ? ", action " : "", acts ? bsw_action_phrase(model, at->action).text : "",
                     subject, number, expected);
 }
 
-static double reward_of(const builder *build, const entry *at, int64_t source) {
-    return build->rewards.type ? number_at(&build->rewards, source)
-                               : number_at(&build->pair_rewards, at->index);
-}
-
-static bsw_status add_rows(const builder *build, const entry *at) {
+static bsw_status add_rows(const builder *build, const entry *at, double pair_reward) {
     bsw_model *model = build->model;
     const bool packed = build->offsets.type;
     const int64_t first = packed ? whole_at(&build->offsets, at->index) : at->index;
     const int64_t end = packed ? whole_at(&build->offsets, at->index + 1) : first + 1;
+    const int64_t rows = build->next_states.length;
+    if (first < 0 || end < first || end > rows || end - first > rows - model->row_count)
+        return bsw_refuse_changed(build->context);
     for (int64_t source = first; source < end; source++) {
         const double probability = number_at(&build->probabilities, source);
-        const double reward = reward_of(build, at, source);
+        const double reward =
+            build->rewards.type ? number_at(&build->rewards, source) : pair_reward;
         const double ends = number_at(&build->terminated, source);
         if (!is_probability(probability))
             return refuse(build, at, "the probability is", probability, "a number in [0, 1]");
@@ -209,6 +219,7 @@ static bsw_status add_rows(const builder *build, const entry *at) {
 
         const int64_t row = model->row_count++;
         const int64_t next = whole_at(&build->next_states, source);
+        if (!is_below(next, model->state_count)) return bsw_refuse_changed(build->context);
         model->next[row] = (int32_t)(ends == 1 ? model->state_count : next);
         model->probability[row] = probability;
         if (model->reward) model->reward[row] = reward;
@@ -238,8 +249,9 @@ static bsw_status add_pair(const builder *build, int64_t pair, const entry *entr
     bsw_model *model = build->model;
     if (build->offsets.type && count > 1)
         return refuse(build, entries + 1, "the number of its pairs is", (double)count, "1");
+    const double pair_reward = number_at(&build->pair_rewards, entries->index);
     for (int64_t at = 0; at < count; at++)
-        BSW_TRY(add_rows(build, entries + at));
+        BSW_TRY(add_rows(build, entries + at, pair_reward));
     const int64_t first = model->first_row[pair];
     const int64_t end = model->first_row[pair + 1] = model->row_count;
     model->action[pair] = entries->action;
@@ -254,7 +266,7 @@ static bsw_status add_pair(const builder *build, int64_t pair, const entry *entr
     if (model->reward) {
         average_rewards(model, pair);
     } else {
-        model->mean_reward[pair] = number_at(&build->pair_rewards, entries->index);
+        model->mean_reward[pair] = pair_reward;
     }
     return BSW_OK;
 }
@@ -299,6 +311,7 @@ bsw_status bsw_model_new(const bsw_model_args *args, bsw_model **model,
     builder build = {.model = new_zeros(1, sizeof(bsw_model)), .context = &whole};
     if (!build.model) return BSW_OUT_OF_MEMORY(&whole);
     const bsw_status status = fill_model(&build, args);
+    free(build.state_of);
     free(build.sorted);
     free(build.state_end);
     if (status == BSW_OK) {

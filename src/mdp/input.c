@@ -53,6 +53,10 @@ bsw_status bsw_check_index(int64_t number, int64_t count, const char *name, int6
                     count - 1);
 }
 
+bsw_status bsw_refuse_changed(const bsw_context *context) {
+    return BSW_FAIL(context, BSW_BAD_VALUE, "an array changed while the call was reading it");
+}
+
 bsw_status bsw_check_number(const bsw_context *context, const bsw_array *option, const char *name,
                             bool fits, const char *expected) {
     if (option->type != BSW_SCALAR) {

@@ -40,6 +40,9 @@ bsw_phrase bsw_line_phrase(const bsw_column *lines, int64_t index);
 bsw_status bsw_check_index(int64_t number, int64_t count, const char *name, int64_t index,
                            const bsw_context *context);
 
+/* For what another thread wrote after it was checked. */
+bsw_status bsw_refuse_changed(const bsw_context *context);
+
 static inline bool is_probability(double number) { return number >= 0 && isfinite(number); }
 
 /* The slack lets three times 0.333333 in, however it rounds. */

@@ -1,5 +1,6 @@
 /* From the caller's arrays to samples. bsw_episode_returns says where the episodes are. */
 #include "core/flat.h"
+#include "mdp/input.h"
 #include "mdp/learn.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@ enum { STEPS_BETWEEN_REPORTS = 1 << 20 };
 typedef struct {
     bsw_samples *log;
     bsw_walk walk;
+    int64_t steps;
     bsw_flat rewards, mask, states, actions, next_states;
 } reader;
 
@@ -25,6 +27,7 @@ static void open_reader(reader *from, const bsw_call *call) {
     for (int axis = call->lead->ndim - 1; axis >= 0; axis--) {
         if (axis != call->axis) from->walk.axis[from->walk.count++] = axis;
     }
+    from->steps = element_count(call->lead);
     const bsw_learn_args *args = from->log->args;
     const bsw_array *mask = &call->args->mask;
     bsw_flatten(&from->rewards, call->lead, &from->walk);
@@ -79,6 +82,7 @@ static bsw_status read_sample(const reader *from, int64_t step, bool terminated,
 static bsw_status read_episode(const reader *from, int64_t step, int64_t length, bool terminated) {
     bsw_samples *log = from->log;
     for (int64_t taken = 0; taken < length; step++) {
+        if (step >= from->steps) return bsw_refuse_changed(log->context);
         if (read_flat(&from->mask, step) == 0) continue;
         if (log->count % STEPS_BETWEEN_REPORTS == 0) BSW_TRY(bsw_report_progress(log->context, 0));
         bsw_sample *sample = &log->samples[log->count++];
