@@ -8,12 +8,13 @@ static xla_error *fail(const xla_frame *frame, int code, const char *message) {
 }
 
 /* XLA asks this at registration, and refuses a version that is newer than its own or that it no
- * longer supports. Minor versions only add to the interface. */
+ * longer supports. Minor versions only add to the interface. Up to JAX 0.8.0 it gives no `api`
+ * here, and accepts only the first version. */
 static void describe_handler(const xla_frame *frame, bsw_device device) {
     xla_metadata *metadata = ((xla_metadata_request *)frame->header.extension)->metadata;
-    metadata->version = (xla_version){.header.size = sizeof(xla_version),
-                                      .major = XLA_MAJOR,
-                                      .minor = (int)smaller(frame->api->version.minor, XLA_MINOR)};
+    const int minor = frame->api ? (int)smaller(frame->api->version.minor, XLA_MINOR) : 1;
+    metadata->version =
+        (xla_version){.header.size = sizeof(xla_version), .major = XLA_MAJOR, .minor = minor};
     metadata->traits = device == BSW_CUDA ? XLA_CAPTURABLE : 0;
 }
 

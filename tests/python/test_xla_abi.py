@@ -1,5 +1,6 @@
 """The extension's own declarations of XLA's interface, against the header of the installed JAX."""
 
+import ctypes
 import os
 import shlex
 import shutil
@@ -7,6 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
+from backsweep import _core
 
 EXTENSION = Path(__file__).parents[2] / "python" / "extension"
 
@@ -68,3 +71,21 @@ def test_our_declarations_match_the_header_of_jaxlib(jax):
     command = [*compiler, "-std=c11", "-fsyntax-only", *includes, "-xc", "-"]
     done = subprocess.run(command, input="\n".join(lines), text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("theirs", "expected"), [(None, 1), (2, 2), (999, 4)])
+def test_the_handler_reports_a_version_that_xla_accepts(theirs, expected):
+    """Up to JAX 0.8.0, XLA asks without saying its own."""
+    word = ctypes.c_uint64
+    metadata = (word * 6)()  # size; a version's size, extension, and major and minor; traits
+    request = (word * 4)(32, 1, 0, ctypes.addressof(metadata))
+    api = (word * 5)(40, 0, 24, 0, (theirs or 0) << 32)
+    frame = (word * 3)(24, ctypes.addressof(request), ctypes.addressof(api) if theirs else 0)
+    address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    for capsule in _core.xla_handlers().values():
+        metadata[3] = 0
+        handler = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(address_in(capsule, None))
+        assert handler(frame) is None
+        assert divmod(metadata[3], 2**32) == (expected, 0)
