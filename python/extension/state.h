@@ -6,6 +6,17 @@
 
 #include "core/arguments.h"
 
+/* The headers of Python 3.12 and later define these to take no reference, even for the limited API
+ * of 3.11, which still counts them. So every file gets Python.h from here. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
+
 /* variable, module, attribute */
 #define IMPORTS(X)                                                                                 \
     X(ndarray, "numpy", "ndarray")                                                                 \

@@ -83,6 +83,22 @@ def test_the_package_says_that_it_is_typed():
     assert os.path.exists(os.path.join(os.path.dirname(backsweep.__file__), "py.typed"))
 
 
+def test_calls_give_back_no_reference_that_they_did_not_take():
+    """Python 3.11 counts those to None, also in a wheel that a later Python built."""
+    threads = backsweep.get_num_threads()
+    before = sys.getrefcount(None)
+    for _ in range(500):
+        backsweep.set_num_threads(threads)
+        backsweep.mdp.Model.from_arrays([[1.0]], [0.0])
+    assert sys.getrefcount(None) > before - 250
+
+
+def test_only_one_header_includes_python():
+    """It mends the macros that return None."""
+    files = (Path(__file__).parents[2] / "python" / "extension").glob("*.[ch]")
+    assert [file.name for file in files if "<Python.h>" in file.read_text()] == ["state.h"]
+
+
 def test_python_threads_may_call_at_once():
     def first_return(reward):
         return backsweep.returns(np.full(600_000, reward), gamma=1)[0]
