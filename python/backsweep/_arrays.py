@@ -121,13 +121,17 @@ def _pytorch() -> Any:
     from . import _core  # it imports this module as it loads
 
     torch = sys.modules["torch"]
-    _core.register_torch(
-        torch.Tensor, torch.empty_like, torch.autograd.graph.increment_version, torch
-    )
+    increment_version = torch.autograd.graph.increment_version
+    is_tracing = getattr(torch._C, "_is_tracing", bool)  # it will go with TorchScript
+    _core.register_torch(torch.Tensor, torch.empty_like, increment_version, is_tracing, torch)
     return torch
 
 
 def check_tensor(torch: Any, tensor: Any, name: str) -> None:
+    if hasattr(torch._C, "_is_tracing") and torch._C._is_tracing():
+        raise RuntimeError(
+            "torch.jit.trace cannot record backsweep's calls: use torch.export or torch.compile"
+        )
     if tensor.is_complex() or (tensor.is_floating_point() and tensor.element_size() == 1):
         raise TypeError(f"{name} is {tensor.dtype}, expected {_READABLE}")
     if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:

@@ -4,7 +4,7 @@
 
 PyObject *bsw_tensor_type;
 static const DLPackExchangeAPI *exchange;
-static PyObject *empty_like, *increment_version, *forward_ad;
+static PyObject *empty_like, *increment_version, *is_tracing, *forward_ad;
 static PyObject *dtype_keywords[BSW_UINT64 + 1]; /* {"dtype": torch.float32} and so on */
 
 static const DLPackExchangeAPI *find_exchange(PyObject *type) {
@@ -21,11 +21,13 @@ static const DLPackExchangeAPI *find_exchange(PyObject *type) {
 PyObject *bsw_register_torch(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *type, *torch;
-    if (!PyArg_ParseTuple(arguments, "OOOO", &type, &empty_like, &increment_version, &torch)) {
+    if (!PyArg_ParseTuple(arguments, "OOOOO", &type, &empty_like, &increment_version, &is_tracing,
+                          &torch)) {
         return NULL;
     }
     Py_INCREF(empty_like);
     Py_INCREF(increment_version);
+    Py_INCREF(is_tracing);
     exchange = find_exchange(type);
     if (!exchange) Py_RETURN_NONE;
     forward_ad = PyImport_ImportModule("torch.autograd.forward_ad");
@@ -53,9 +55,10 @@ static bool is_outside_forward_mode(void) {
 }
 
 /* The exchange API checks nothing: it would hand over a tensor that needs a gradient or carries a
- * tangent, drop a lazy negation, and give no data for a wrapper. */
+ * tangent, drop a lazy negation, give no data for a wrapper, and hide the call from a trace. */
 bool bsw_export_tensor(PyObject *tensor, DLTensor *into) {
-    if (is_outside_forward_mode() && is_false(PyObject_GetAttr(tensor, bsw_python.requires_grad)) &&
+    if (is_outside_forward_mode() && is_false(PyObject_CallNoArgs(is_tracing)) &&
+        is_false(PyObject_GetAttr(tensor, bsw_python.requires_grad)) &&
         is_false(PyObject_CallMethodObjArgs(tensor, bsw_python.is_neg, NULL)) &&
         exchange->dltensor_from_py_object_no_sync(tensor, into) == 0) {
         return true;

@@ -10,7 +10,7 @@
 /* NULL until a tensor has arrived, and for a PyTorch without that API. */
 extern PyObject *bsw_tensor_type;
 
-/* register_torch(Tensor, empty_like, increment_version, torch) */
+/* register_torch(Tensor, empty_like, increment_version, is_tracing, torch) */
 PyObject *bsw_register_torch(PyObject *module, PyObject *arguments);
 
 static inline bool is_plain_tensor(PyObject *object) {

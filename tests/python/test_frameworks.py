@@ -96,6 +96,17 @@ def test_a_forward_mode_gradient_is_refused(torch):
             backsweep.returns(forward.make_dual(ones, ones), gamma=0.5)
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_jit_trace_is_refused(torch, requires_grad):
+    # Later releases keep the tracer only under a private name.
+    trace = getattr(torch.jit, "trace", None) or torch.jit._trace.trace
+    rewards = torch.ones(2, requires_grad=requires_grad)
+    assert backsweep.returns(rewards, gamma=0.5).tolist() == [1.5, 1]  # opens the quick path
+    with pytest.raises(RuntimeError, match=r"torch\.jit\.trace.*torch\.export"):
+        trace(lambda rewards: backsweep.returns(rewards, gamma=0.5), rewards)
+
+
 def test_float8_is_refused_by_name(torch):
     with pytest.raises(TypeError, match=r"rewards is torch\.float8.*expected.*bfloat16"):
         backsweep.returns(torch.ones(2).to(torch.float8_e5m2), gamma=0.5)
