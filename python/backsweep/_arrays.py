@@ -122,13 +122,18 @@ def _pytorch() -> Any:
 
     torch = sys.modules["torch"]
     increment_version = torch.autograd.graph.increment_version
-    is_tracing = getattr(torch._C, "_is_tracing", bool)  # it will go with TorchScript
+    is_tracing = _tracing_query(torch)
     _core.register_torch(torch.Tensor, torch.empty_like, increment_version, is_tracing, torch)
     return torch
 
 
+def _tracing_query(torch: Any) -> Any:
+    """Return what tells whether torch.jit.trace is running. A later PyTorch may have neither."""
+    return getattr(torch._C, "_is_tracing", bool)
+
+
 def check_tensor(torch: Any, tensor: Any, name: str) -> None:
-    if hasattr(torch._C, "_is_tracing") and torch._C._is_tracing():
+    if not torch.compiler.is_dynamo_compiling() and _tracing_query(torch)():
         raise RuntimeError(
             "torch.jit.trace cannot record backsweep's calls: use torch.export or torch.compile"
         )
