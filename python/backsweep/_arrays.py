@@ -35,7 +35,7 @@ def adapt(value: Any, name: str, writing: bool) -> tuple[object, bool]:
     framework must make the call.
     """
     if _is_from("cupy", "ndarray", value):
-        return _describe_cupy(value, name), False
+        return _describe_cupy(value, name, writing), False
     if _is_from("torch", "Tensor", value):
         return _adapt_tensor(value, name, writing), False
     _refuse_masked(value, name)
@@ -66,8 +66,8 @@ def to_host(value: Any) -> Any:
     return value
 
 
-def unsupported_device(name: str, device: object) -> ValueError:
-    return ValueError(f"{name} is on the device {device}, expected the CPU or a CUDA GPU")
+def _apart_from_inputs(name: str, device: object) -> ValueError:
+    return ValueError(f"{name} is on {device}, but the inputs are not: expected all on one device")
 
 
 def _advice_to_stack(value: Any) -> str | None:
@@ -144,10 +144,13 @@ def check_tensor(torch: Any, tensor: Any, name: str) -> None:
             f"{name} carries a forward-mode gradient, which backsweep does not compute: "
             f"pass {name}.detach()"
         )
-    if tensor.is_cuda and torch.version.hip:
-        raise unsupported_device(name, f"{tensor.device} of ROCm")
-    if tensor.device.type not in ("cpu", "cuda"):
-        raise unsupported_device(name, tensor.device)
+    if tensor.device.type == "meta":
+        raise ValueError(f"{name} is on the device meta, expected one that holds data")
+
+
+def kind_of_device(torch: Any, device: Any) -> str:
+    """PyTorch calls AMD's cards "cuda" too."""
+    return "rocm" if device.type == "cuda" and torch.version.hip else device.type
 
 
 def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
@@ -155,8 +158,11 @@ def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
     check_tensor(torch, tensor, name)
     is_recorded = tensor.requires_grad and torch.is_grad_enabled()
     is_subclass = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    is_reachable = kind_of_device(torch, tensor.device) in ("cpu", "cuda")
     functorch = torch._C._functorch
     if writing:
+        if not is_reachable:
+            raise _apart_from_inputs(name, tensor.device)
         if is_recorded:
             raise ValueError(f"{name} requires a gradient, expected a tensor that needs none")
         if tensor.is_neg():
@@ -166,6 +172,7 @@ def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
             tensor = functorch.get_unwrapped(tensor)
     elif (
         is_recorded
+        or not is_reachable
         or functorch.is_functorch_wrapped_tensor(tensor)
         or (is_subclass and torch._subclasses.fake_tensor.is_fake(tensor))
     ):
@@ -189,12 +196,14 @@ def _cupy_type_name(dtype: Any) -> str | None:
     return dtype.name if is_real and dtype.isnative else None
 
 
-def _describe_cupy(array: Any, name: str) -> object:
+def _describe_cupy(array: Any, name: str, writing: bool) -> object:
     # CuPy's DLPack export asks the driver about each pointer, and divides negative strides as
     # unsigned numbers. Its CUDA array interface names neither the device nor bfloat16.
     memory, type_name = array.data, _cupy_type_name(array.dtype)
     if sys.modules["cupy"].cuda.runtime.is_hip:
-        raise unsupported_device(name, f"{memory.device_id} of ROCm")
+        if writing:
+            raise _apart_from_inputs(name, f"rocm:{memory.device_id}")
+        return None
     if type_name is None:
         raise TypeError(f"{name} is {array.dtype}, expected {_READABLE}")
     return memory.ptr, memory.device_id, type_name, array.shape, array.strides
@@ -284,10 +293,15 @@ def _jax() -> Any:
 
 
 def run_in_framework(estimator: str, out: object, arguments: dict[str, Any]) -> object:
-    values = arguments.values()
-    has_tensor = any(_is_from("torch", "Tensor", value) for value in values)
-    if has_tensor and not any(_is_from("jax.core", "Tracer", value) for value in values):
+    def has(module: str, class_name: str) -> bool:
+        return any(_is_from(module, class_name, value) for value in arguments.values())
+
+    if has("torch", "Tensor") and not has("jax.core", "Tracer"):
         from ._torch import run  # it needs PyTorch
 
         return run(estimator, out, **arguments)
+    if has("cupy", "ndarray") and not has("jax", "Array"):
+        from ._host_copies import run_cupy  # it imports this module
+
+        return run_cupy(estimator, out, arguments)
     return _jax().run(estimator, out, arguments)

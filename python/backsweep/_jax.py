@@ -6,17 +6,19 @@ Imported when the first such array arrives.
 import functools
 import sys
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._arrays import LISTS, adapt, unsupported_device
+from ._arrays import LISTS, adapt
 from ._gradients import DIFFERENTIABLE, INPUTS, one_per_sequence, pull_back
+from ._host_copies import warn_once
 
 jax: Any = sys.modules["jax"]
 
 _TARGET = "backsweep"
+_WITH_KERNELS = ("cpu", "cuda") if _core.built_for_cuda() else ("cpu",)
 
 # Numbers compiled into a program get the fastest kernels, but each new set costs a compilation.
 # After this many sets, eager calls of the same shapes share one program that reads them as data.
@@ -53,7 +55,7 @@ def run(estimator: str, out: object, arguments: dict[str, Any]) -> object:
             {name: arrays[name] for name in arrays if not isinstance(arguments[name], LISTS)}
         )
     # Where a traced call will run is not known yet, so it gets the scratch that a GPU needs.
-    on_gpu = not is_traced or _core.built_for_cuda()
+    on_gpu = _core.built_for_cuda()
     constants = tuple(numbers.items())
     bits = {}
     if not (is_traced or _worth_compiling(estimator, constants, arrays)):
@@ -106,9 +108,6 @@ def _check_one_gpu(arrays: dict[str, Any]) -> None:
         for name, array in arrays.items()
     }
     first = next(name for name in arrays if places[name] and not _is_on_host(arrays[name]))
-    device = _a_device(arrays[first])
-    if not _is_cuda(device):
-        raise unsupported_device(first, device)
     for name, place in places.items():
         if place != places[first]:
             raise ValueError(
@@ -117,10 +116,13 @@ def _check_one_gpu(arrays: dict[str, Any]) -> None:
             )
 
 
-@functools.cache
-def _is_cuda(device: Any) -> bool:
-    # JAX calls the platform of AMD's cards "gpu" too.
-    return device.platform in ("gpu", "cuda") and "rocm" not in repr(device).lower()
+def _platform_without_kernels() -> str | None:
+    """Return that of the default device, which is the accelerator if there is one."""
+    device = jax.devices()[0]
+    platform = device.platform
+    if platform == "gpu":
+        platform = "rocm" if "rocm" in repr(device).lower() else "cuda"
+    return None if platform in _WITH_KERNELS else platform
 
 
 def _spell(devices: set[Any] | None) -> str:
@@ -178,13 +180,64 @@ def _custom_call(
         **{name: np.int32(index) for index, name in enumerate(arrays)},
         **{name: np.uint32(index) for index, name in enumerate(bits, len(arrays))},
     }
-    call = jax.ffi.ffi_call(_TARGET, types, vmap_method="sequential")
-    results = call(*arrays.values(), *bits.values(), estimator=estimator, **attributes)
-    # Without x64, JAX's types stop at 32 bits.
+
+    def in_place(arrays_and_bits: list[Any]) -> tuple[Any, ...]:
+        call = jax.ffi.ffi_call(_TARGET, types, vmap_method="sequential")
+        results = call(*arrays_and_bits, estimator=estimator, **attributes)
+        return tuple(
+            jax.lax.convert_element_type(result, _narrowed(result.dtype))
+            for result in results[: len(outputs)]
+        )
+
+    operands = [*arrays.values(), *bits.values()]
+    if (platform := _platform_without_kernels()) is None:
+        return in_place(operands)
+    on_host = _HostCall(platform, estimator, options | numbers, [*arrays], [*bits])
+    # Only lowering shows where a traced call runs.
     return tuple(
-        jax.lax.convert_element_type(result, jax.dtypes.canonicalize_dtype(result.dtype))
-        for result in results[: len(outputs)]
+        jax.lax.platform_dependent(
+            operands,
+            default=functools.partial(on_host.trace, types[: len(outputs)]),
+            **dict.fromkeys(_WITH_KERNELS, in_place),
+        )
     )
+
+
+def _narrowed(dtype: Any) -> Any:
+    """Without x64, JAX's types stop at 32 bits."""
+    return jax.dtypes.canonicalize_dtype(dtype)
+
+
+def _spread_like(arrays: list[Any], result: Any) -> Any:
+    """Give a callback's result the type that `_result_type` gives a custom call's."""
+    for array in arrays:
+        if array.shape == result.shape:
+            return jax.numpy.where(jax.numpy.ones_like(array, bool), result, 0)
+    return result
+
+
+class _HostCall(NamedTuple):
+    """A call that the program makes through Python, on copies of its operands."""
+
+    platform: str
+    estimator: str
+    numbers: dict[str, float]
+    arrays: list[str]
+    bits: list[str]
+
+    def trace(self, types: list[Any], operands: list[Any]) -> tuple[Any, ...]:
+        plain = [jax.ShapeDtypeStruct(each.shape, _narrowed(each.dtype)) for each in types]
+        run = functools.partial(self.run, [each.dtype for each in plain])
+        results = jax.pure_callback(run, plain, *operands, vmap_method="sequential")
+        return tuple(_spread_like(operands[: len(self.arrays)], each) for each in results)
+
+    def run(self, dtypes: list[Any], *operands: Any) -> list[Any]:
+        warn_once(self.platform)
+        copies = dict(zip(self.arrays + self.bits, map(np.asarray, operands), strict=True))
+        numbers = self.numbers | {name: copies.pop(name).view(float)[0] for name in self.bits}
+        results = _core.run(self.estimator, None, **copies, **numbers)
+        results = results if isinstance(results, tuple) else (results,)
+        return [each.astype(dtype, copy=False) for each, dtype in zip(results, dtypes, strict=True)]
 
 
 def _batchable_call(

@@ -1,4 +1,5 @@
-"""Calls that PyTorch must see: under autograd, ``torch.compile`` or ``torch.func``.
+"""Calls that PyTorch must see: under autograd, ``torch.compile`` or ``torch.func``, or on a device
+without kernels.
 
 Imported for the first such call. Dynamo traces this code, so it keeps to what Dynamo can follow.
 """
@@ -7,11 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import LISTS, as_tensor, check_tensor
+from . import _core
+from ._arrays import LISTS, as_tensor, check_tensor, kind_of_device
+from ._host_copies import warn_once
 from ._torch_operator import estimate, torch
 
 # The numbers that an array may stand in for, and that schedules change from call to call.
 _PARAMETERS = ("gamma", "decay", "lam", "bootstrap", "initial", "truncated_values", "scores")
+
+_WITH_KERNELS = ("cpu", "cuda") if _core.built_for_cuda() else ("cpu",)
 
 
 def run(estimator: str, out: Any, /, **arguments: Any) -> Any:
@@ -20,13 +25,46 @@ def run(estimator: str, out: Any, /, **arguments: Any) -> Any:
     tensors = [value for value in given.values() if isinstance(value, torch.Tensor)]
     places = [tensor.device for tensor in tensors if tensor.device.type != "cpu"]
     device = places[0] if places else "cpu"
-    operands = {name: _operand(value, name, device) for name, value in given.items()}
-    outputs = estimate(estimator, operands)
+    if places and kind_of_device(torch, device) not in _WITH_KERNELS:
+        outputs = _estimate_on_host(estimator, given, device)
+    else:
+        operands = {name: _operand(value, name, device) for name, value in given.items()}
+        outputs = estimate(estimator, operands)
     if out is not None:
         outputs = _write(outputs, out, estimator)
     elif not tensors:
         outputs = tuple(output.numpy() for output in outputs)
     return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _estimate_on_host(estimator: str, given: dict[str, Any], device: Any) -> tuple[Any, ...]:
+    """Autograd records the copies, so gradients take the same way back."""
+    operands = {name: _operand(value, name, "cpu") for name, value in given.items()}
+    for name, operand in operands.items():
+        if not isinstance(operand, torch.Tensor) or isinstance(given[name], LISTS):
+            continue
+        if operand.device != device and (operand.ndim or operand.device.type != "cpu"):
+            raise ValueError(
+                f"{name} is on {operand.device}, but another input is on {device}: "
+                "expected all on one device"
+            )
+    _warn(kind_of_device(torch, device))
+    copies = {
+        name: operand.cpu() if isinstance(operand, torch.Tensor) else operand
+        for name, operand in operands.items()
+    }
+    return tuple(_send(output, device) for output in estimate(estimator, copies))
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _warn(kind: str) -> None:
+    """Dynamo cannot trace a warning, so it runs this while it compiles."""
+    warn_once(kind)
+
+
+def _send(output: Any, device: Any) -> Any:
+    lacks_type = device.type == "mps" and output.dtype == torch.float64
+    return (output.float() if lacks_type else output).to(device)
 
 
 def _operand(value: Any, name: str, device: object) -> object:

@@ -62,11 +62,16 @@ static bool launch_with_scratch(python_call *call, size_t size) {
     return launched;
 }
 
-static bool compute(python_call *call) {
+static bool borrow_outputs(python_call *call) {
     for (int index = 0; index < call->estimator->output_count; index++) {
         call->outputs[index] = bsw_borrow_output(call, call->results[index], "out");
         if (!call->outputs[index]) return false;
     }
+    return true;
+}
+
+static bool compute(python_call *call) {
+    if (!borrow_outputs(call)) return false;
     if (call->context.device == BSW_CPU) return launch(call);
     size_t scratch_size = 0;
     if (!bsw_find_scratch_size(call, &scratch_size) || !find_stream(call)) return false;
@@ -91,16 +96,23 @@ static PyObject *run_in_framework(PyObject *const *stack, PyObject *keywords) {
     return PyObject_CallFunction(bsw_python.run_in_framework, "OON", stack[0], stack[1], arguments);
 }
 
+static PyObject *run_anywhere(python_call *call, PyObject *const *stack, PyObject *keywords) {
+    PyObject *out = stack[1];
+    if (call->place == IN_FRAMEWORK) return run_in_framework(stack, keywords);
+    if (call->place == ON_HOST || bsw_built_for(BSW_CUDA)) return run_here(call, out);
+    /* The framework copies the arrays to the host. Their devices must agree as in any build. */
+    if (out != Py_None && !(bsw_take_outputs(call, out) && borrow_outputs(call))) return NULL;
+    return run_in_framework(stack, keywords);
+}
+
 PyObject *bsw_run_estimator(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
                             PyObject *keywords) {
     (void)module;
     python_call call;
     if (!bsw_begin_call(&call, stack, positional)) return NULL;
     PyObject *result = NULL;
-    if (bsw_read_arguments(&call, stack + positional, keywords, REAL_ARRAYS)) {
-        result = call.place == IN_FRAMEWORK ? run_in_framework(stack, keywords)
-                                            : run_here(&call, stack[1]);
-    }
+    if (bsw_read_arguments(&call, stack + positional, keywords, REAL_ARRAYS))
+        result = run_anywhere(&call, stack, keywords);
     bsw_end_call(&call);
     return result;
 }

@@ -31,6 +31,17 @@ def import_framework(name):
     return pytest.importorskip(name)
 
 
+@contextlib.contextmanager
+def x64(jax, enabled):
+    """JAX 0.7 has no jax.enable_x64."""
+    before = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", enabled)
+    try:
+        yield
+    finally:
+        jax.config.update("jax_enable_x64", before)
+
+
 class NumPy:
     module = "numpy"
     has_out = True  # its arrays can be written to
@@ -93,11 +104,8 @@ class Jax(NumPy):
     platform = "cpu"
     has_out = False
 
-    @contextlib.contextmanager
     def settings(self):
-        self.library.config.update("jax_enable_x64", True)
-        yield
-        self.library.config.update("jax_enable_x64", False)
+        return x64(self.library, True)
 
     def from_numpy(self, array):
         return self.library.device_put(array, self.library.devices(self.platform)[0])

@@ -5,10 +5,12 @@ import functools
 import subprocess
 import sys
 import types
+import warnings
 
 import numpy as np
 import problems
 import pytest
+from backends import x64
 
 import backsweep
 
@@ -160,11 +162,12 @@ def test_a_list_is_copied_to_the_gpu_of_the_arrays(on_gpu):
     assert copied == [[1, 2], [0, 1]]
 
 
-def test_show_config_agrees_with_what_gpu_input_is_told(on_gpu, capsys):
+def test_show_config_agrees_with_what_happens_to_gpu_input(on_gpu, capsys):
     backsweep.show_config()
     built = "CUDA: not built" not in capsys.readouterr().out
-    error, message = (ValueError, "expected the CPU") if built else (RuntimeError, "without CUDA")
-    with pytest.raises(error, match=message):
+    on_gpu.get = lambda _: pytest.fail("it was copied") if built else "copied"
+    with warnings.catch_warnings(), pytest.raises(BAD_INPUT, match="CPU" if built else "a str"):
+        warnings.simplefilter("ignore")
         backsweep.episode_returns(on_gpu(0))
 
 
@@ -189,14 +192,15 @@ def test_every_estimator_runs_under_jit(jax, any_call, rng, has_x64):
     function = getattr(backsweep, any_call)
     for _ in range(4):
         args = problems.random(rng, any_call)
-        with jax.enable_x64(has_x64):
+        with x64(jax, has_x64):
             arrays = {name: jax.numpy.asarray(args[name]) for name in args if np.ndim(args[name])}
             call = functools.partial(
                 function, **{name: args[name] for name in args if name not in arrays}
             )
             results = jax.jit(call)(**arrays), call(**arrays)
         for traced, plain in zip(*map(jax.tree.leaves, results), strict=True):
-            np.testing.assert_allclose(traced, plain, rtol=1e-6, atol=1e-9, strict=True)
+            assert (traced.shape, traced.dtype) == (plain.shape, plain.dtype)
+            np.testing.assert_allclose(traced, plain, rtol=1e-6, atol=1e-9)
 
 
 def test_jit_takes_labels_beside_traced_scores(jax):

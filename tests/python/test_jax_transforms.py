@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import problems
 import pytest
-from backends import import_framework
+from backends import import_framework, x64
 
 import backsweep
 from backsweep._gradients import DIFFERENTIABLE, INPUTS
@@ -15,7 +15,7 @@ from backsweep._gradients import DIFFERENTIABLE, INPUTS
 
 @pytest.fixture
 def jax(jax):
-    with jax.enable_x64(True):
+    with x64(jax, True):
         yield jax
 
 
@@ -127,7 +127,7 @@ def test_a_gradient_may_be_stopped_at_the_results(jax):
 
 def test_wide_ids_stay_apart_without_x64(jax):
     ids = np.array([1, 2**32 + 1, 1])
-    with jax.enable_x64(False):
+    with x64(jax, False):
         centred = jax.jit(lambda scores: backsweep.group_advantages(scores, ids, scale=None))
         assert centred(np.array([1.0, 9, 3])).tolist() == [-1, 0, 1]
 
