@@ -10,6 +10,8 @@ _KINDS_OF_LABELS = ("O", "S", "T", "U")  # NumPy's objects, bytes and strings
 
 def group_ids(groups: Any) -> object:
     """Return labels as a list of ids, which can join scores on any device. The rest is kept."""
+    if isinstance(groups, int):  # PyTorch 2.10 cannot compile a getattr on a size that varies
+        return groups
     if getattr(getattr(groups, "dtype", None), "kind", None) in _KINDS_OF_LABELS:
         groups = groups.tolist()
     if isinstance(groups, (str, bytes)):

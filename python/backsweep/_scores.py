@@ -85,7 +85,7 @@ def group_advantages(
         raise _refusal("scale", scale, _SCALES) from None
     call = runner()
     # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
-    are_ids = type(groups) is ndarray and (call is not run or groups.dtype is _USUAL_IDS)
+    are_ids = isinstance(groups, ndarray) and (call is not run or groups.dtype is _USUAL_IDS)
     return call(
         "group_advantages",
         out,
