@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(backsweep VERSION 0.1.0 LANGUAGES C
+project(backsweep VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Returns and advantages for reinforcement learning")
 
 option(BACKSWEEP_COMMAND "Build the backsweep command" ${PROJECT_IS_TOP_LEVEL})

@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
 # dlpack.h 1.2 or later. The build requirement apache-tvm-ffi ships it.
 execute_process(
@@ -17,7 +17,14 @@ Python_add_library(_core MODULE
   extension/model_call.c extension/model_reading.c extension/models.c extension/module.c
   extension/outputs.c extension/plan.c extension/planning.c extension/run.c extension/sampling.c
   extension/datasets.c extension/text_cells.c extension/text_log.c extension/torch.c extension/xla.c)
-target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
+target_compile_definitions(_core PRIVATE PY_SSIZE_T_CLEAN)
+# The limited API has buffers only from 3.11 on, and free-threaded builds have no such API.
+if(Python_VERSION VERSION_LESS 3.11 OR Python_SOABI MATCHES "^cpython-[0-9]+t")
+  set_target_properties(_core PROPERTIES SUFFIX .${Python_SOABI}.so)
+else()
+  target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000)
+  set_target_properties(_core PROPERTIES SUFFIX .abi3.so)
+endif()
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_dir})
 target_link_libraries(_core PRIVATE backsweep_settings backsweep_logs backsweep::backsweep_static)
 if(NOT APPLE)
@@ -25,7 +32,7 @@ if(NOT APPLE)
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 set(package ${CMAKE_CURRENT_BINARY_DIR}/backsweep)
-set_target_properties(_core PROPERTIES SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION backsweep)

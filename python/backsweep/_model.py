@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from ._model_rows import Rows
 from ._numbering import Numbering
 from ._progress import Progress
 from ._types import ArrayLike
+
+if TYPE_CHECKING:  # Python 3.10 lacks it
+    from typing import Self
 
 
 class Model:
@@ -34,7 +37,7 @@ class Model:
         raise TypeError("use Model.read_csv, from_arrays, from_pairs or from_gymnasium")
 
     @classmethod
-    def read_csv(cls, path: str | os.PathLike[str]) -> Self:
+    def read_csv(cls, path: str | os.PathLike[str]) -> "Self":
         """Read the columns ``state,action,next_state,probability,reward[,terminated]``.
 
         Labels are text, and are numbered in order of first appearance. Probabilities may be
@@ -52,7 +55,7 @@ class Model:
         return cls._holding(handle)
 
     @classmethod
-    def from_arrays(cls, P: ArrayLike, R: ArrayLike) -> Self:
+    def from_arrays(cls, P: ArrayLike, R: ArrayLike) -> "Self":
         """Make a model from dense arrays.
 
         >>> Model.from_arrays([[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0, 1]]], [[2, 10], [0, 1]])
@@ -75,7 +78,7 @@ class Model:
         actions: ArrayLike | None,
         transitions: ArrayLike,
         rewards: ArrayLike,
-    ) -> Self:
+    ) -> "Self":
         """Make a model from a row for each state-action pair, in any order.
 
         >>> Model.from_pairs([0, 0, 1], [0, 1, 0], [[1, 0], [0.5, 0.5], [0, 1]], [2, 10, 0])
@@ -91,7 +94,7 @@ class Model:
         return cls._of_rows(_model_rows.of_pairs(states, actions, transitions, rewards))
 
     @classmethod
-    def from_gymnasium(cls, env: object) -> Self:
+    def from_gymnasium(cls, env: object) -> "Self":
         """Make a model of an environment that lists its outcomes in ``env.unwrapped.P``.
 
         FrozenLake, CliffWalking and Taxi do. Wrappers, such as a time limit, are not modelled.
@@ -134,12 +137,12 @@ class Model:
         rows: Rows,
         state_labels: tuple[str, ...] | None = None,
         action_labels: tuple[str, ...] | None = None,
-    ) -> Self:
+    ) -> "Self":
         with Progress("Model") as progress:
             return cls._holding(_core.new_model(*rows, state_labels, action_labels, progress))
 
     @classmethod
-    def _holding(cls, handle: object) -> Self:
+    def _holding(cls, handle: object) -> "Self":
         model = object.__new__(cls)
         action_count, has_actions, offsets, actions, state_labels, action_labels = (
             _core.describe_model(handle)

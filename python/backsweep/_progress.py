@@ -2,7 +2,6 @@
 
 import sys
 import time
-from typing import Self
 
 _QUIET_SECONDS = 1.0
 
@@ -15,7 +14,7 @@ class Progress:
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._line = ""
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Progress":
         return self
 
     def __call__(self, fraction: float) -> None:

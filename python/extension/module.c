@@ -123,5 +123,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "backsweep._co
 PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes the name */
     PyObject *module = find_objects() ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddStringConstant(module, "version", bsw_version())) Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    /* Calls share only objects that are set once, and models, which never change. */
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED)) Py_CLEAR(module);
+#endif
     return module;
 }

@@ -5,7 +5,6 @@ import inspect
 import os
 import subprocess
 import sys
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -43,8 +42,8 @@ def test_an_unknown_attribute_is_not_imported():
 def test_a_missing_package_names_its_extra(extra, package, use):
     code = f"sys.modules[{package!r}] = None\ntry: {use}\nexcept ImportError as error: print(error)"
     assert f"pip install 'backsweep[{extra}]'" in run_python(code)
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    assert project["optional-dependencies"][extra][0].startswith(package.replace("_", "-"))
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    assert f'\n{extra} = ["{package.replace("_", "-")}' in project
 
 
 @pytest.mark.parametrize(
@@ -77,6 +76,11 @@ def test_public_calls_have_types_and_a_true_example(name):
     (example,) = doctest.DocTestFinder().find(function)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted and not failed
+
+
+def test_the_citation_names_this_version():
+    citation = (Path(__file__).parents[2] / "CITATION.cff").read_text()
+    assert f"\nversion: {backsweep.__version__}\n" in citation
 
 
 def test_the_package_says_that_it_is_typed():
