@@ -33,6 +33,16 @@ if(BACKSWEEP_SANITIZE)
   add_link_options(-fsanitize=${BACKSWEEP_SANITIZE})
 endif()
 
+set(os posix) # chooses the files of src/core/os
+if(WIN32)
+  set(os windows)
+  # MSVC lacks vector types, and GCC puts AVX registers on a stack that it has not aligned.
+  if(NOT (MINGW AND CMAKE_C_COMPILER_ID STREQUAL "Clang"))
+    message(FATAL_ERROR "On Windows the compiler must be Clang for MinGW, such as Zig's: "
+                        "pip install ziglang, and add -G Ninja --toolchain cmake/windows.cmake")
+  endif()
+endif()
+
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 

@@ -9,9 +9,10 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*_kernels.c) # compiled for each 
 file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
 list(REMOVE_ITEM sources ${kernel_sources})
 
-add_library(backsweep_objects OBJECT ${sources})
+add_library(backsweep_objects OBJECT ${sources} core/os/machine_${os}.c)
 target_link_libraries(backsweep_objects PRIVATE backsweep_settings)
-target_compile_definitions(backsweep_objects PRIVATE BSW_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(backsweep_objects PRIVATE
+  BSW_BUILDING_LIBRARY BSW_VERSION="${PROJECT_VERSION}")
 set(objects $<TARGET_OBJECTS:backsweep_objects>)
 
 # Ask the compiler, which knows the target even when cross-compiling.

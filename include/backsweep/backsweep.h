@@ -19,7 +19,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(BSW_BUILDING_LIBRARY)
+#define BSW_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define BSW_API __attribute__((visibility("default")))
 #else
 #define BSW_API

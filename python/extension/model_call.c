@@ -2,28 +2,23 @@
 
 #include "errors.h"
 
+#include "core/os/machine.h"
+
 #include <assert.h>
-#include <time.h>
 
 /* Taking the GIL from a busy thread costs 5 ms, so this keeps the loss to a twentieth. */
 static const double SECONDS_BETWEEN_REPORTS = 0.1;
 
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static int report_progress(void *data, double fraction) {
     model_call *call = data;
-    if (seconds_now() < call->next_report) return 0;
+    if (bsw_seconds_now() < call->next_report) return 0;
     PyEval_RestoreThread(call->thread);
     if (!PyErr_Occurred() && PyErr_CheckSignals() == 0) {
         Py_XDECREF(PyObject_CallFunction(call->show_progress, "d", fraction));
     }
     const bool stop = PyErr_Occurred() != NULL;
     call->thread = PyEval_SaveThread();
-    if (!stop) call->next_report = seconds_now() + SECONDS_BETWEEN_REPORTS;
+    if (!stop) call->next_report = bsw_seconds_now() + SECONDS_BETWEEN_REPORTS;
     return stop;
 }
 
@@ -70,7 +65,7 @@ bool bsw_borrow_policy(model_call *call, PyObject *arrays, bsw_policy *policy) {
 }
 
 void bsw_release_gil(model_call *call) {
-    call->next_report = seconds_now() + SECONDS_BETWEEN_REPORTS;
+    call->next_report = bsw_seconds_now() + SECONDS_BETWEEN_REPORTS;
     call->thread = PyEval_SaveThread();
 }
 

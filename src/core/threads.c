@@ -1,14 +1,10 @@
-#define _GNU_SOURCE /* NOLINT: for sched_getaffinity */
 #include "core/threads.h"
 
 #include "core/inline.h"
+#include "core/os/machine.h"
 
 #include <backsweep/backsweep.h>
-#include <pthread.h>
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MAX_THREADS = 1024,
@@ -24,42 +20,6 @@ static int64_t leading_count(const char *text) {
     return text ? larger(strtoll(text, NULL, 10), 0) : 0;
 }
 
-#ifdef __linux__
-static void read_two_counts(const char *path, int64_t *first, int64_t *second) {
-    FILE *file = fopen(path, "re");
-    if (!file) return;
-    char line[64];
-    if (fgets(line, sizeof line, file)) {
-        char *rest;
-        *first = strtoll(line, &rest, 10);
-        if (second) *second = leading_count(rest);
-    }
-    (void)fclose(file);
-}
-
-/* A container may see every CPU and still be granted the time of a few. */
-static int64_t cpu_quota(void) {
-    int64_t quota = 0;
-    int64_t period = 0;
-    read_two_counts("/sys/fs/cgroup/cpu.max", &quota, &period);
-    if (!period) {
-        read_two_counts("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", &quota, NULL);
-        read_two_counts("/sys/fs/cgroup/cpu/cpu.cfs_period_us", &period, NULL);
-    }
-    return quota > 0 && period > 0 ? divide_up(quota, period) : MAX_THREADS;
-}
-#endif
-
-static int64_t usable_cpus(void) {
-    int64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus = CPU_COUNT(&allowed);
-    cpus = smaller(cpus, cpu_quota());
-#endif
-    return larger(cpus, 1);
-}
-
 void bsw_set_num_threads(int count) {
     atomic_store(&chosen_threads, (int)smaller(larger(count, 0), MAX_THREADS));
 }
@@ -69,7 +29,7 @@ int bsw_get_num_threads(void) {
     if (count) return count;
     int64_t found = leading_count(getenv("BACKSWEEP_NUM_THREADS"));
     if (!found) found = leading_count(getenv("OMP_NUM_THREADS"));
-    if (!found) found = usable_cpus();
+    if (!found) found = bsw_usable_cpus();
     found = smaller(found, MAX_THREADS);
     return atomic_compare_exchange_strong(&chosen_threads, &count, (int)found) ? (int)found : count;
 }
@@ -93,26 +53,18 @@ typedef struct {
 } team;
 
 /* Each thread hands half of its team to a new one, so that all start in logarithmic time. */
-static void *lead_team(void *argument) {
-    enum { MOST_HALVINGS = 10 };
+static void lead_team(void *argument) {
     task_queue *queue = ((const team *)argument)->queue;
-    team halves[MOST_HALVINGS];
-    pthread_t leaders[MOST_HALVINGS];
-    int started = 0;
-    for (int size = ((const team *)argument)->size; size > 1; size -= size / 2) {
-        if (atomic_load(&queue->next) >= queue->count) break;
-        halves[started] = (team){queue, size / 2};
-        if (pthread_create(&leaders[started], NULL, lead_team, &halves[started])) break;
-        started++;
+    const int size = ((const team *)argument)->size;
+    if (size > 1 && atomic_load(&queue->next) < queue->count &&
+        bsw_run_beside(lead_team, &(team){queue, size / 2}, &(team){queue, size - size / 2})) {
+        return;
     }
     for (;;) {
         const int64_t first = atomic_fetch_add(&queue->next, queue->batch);
         if (first >= queue->count) break;
         queue->run(queue->shared, first, smaller(first + queue->batch, queue->count));
     }
-    while (started)
-        pthread_join(leaders[--started], NULL);
-    return NULL;
 }
 
 void bsw_run_tasks(bsw_tasks *run, void *shared, int64_t count, int64_t batch, int threads) {
@@ -127,6 +79,6 @@ void bsw_run_tasks(bsw_tasks *run, void *shared, int64_t count, int64_t batch, i
 void bsw_await_turn(const _Atomic int64_t *turn, int64_t mine) {
     enum { SPINS = 2000 };
     for (int64_t tries = 0; atomic_load_explicit(turn, memory_order_acquire) != mine; tries++) {
-        if (tries > SPINS) sched_yield();
+        if (tries > SPINS) bsw_yield_cpu();
     }
 }

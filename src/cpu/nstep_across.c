@@ -2,6 +2,7 @@
  * is its rewards before the pivot, followed by a shorter return from there. The width of a strip
  * changes no bit. */
 #include "core/threads.h"
+#include "cpu/aligned.h"
 #include "cpu/float_mode.h"
 #include "cpu/nstep.h"
 #include "cpu/nstep_kernels.h"
@@ -219,9 +220,10 @@ bsw_status bsw_nstep_across(const bsw_job *job, const bsw_nstep *nstep,
     plan.strips = divide_up(job->sequences, plan.width);
     plan.room_each = (rows + STATE_ROWS) * (plan.width + BSW_BLOCK);
     const size_t size = (size_t)(plan.shares * plan.room_each) * sizeof(double);
-    plan.room = aligned_alloc(64, size);
-    if (!plan.room) return lack_of_memory(context, size);
+    void *memory = malloc(size + BSW_CACHE_LINE);
+    if (!memory) return lack_of_memory(context, size);
+    plan.room = first_cache_line(memory);
     bsw_run_tasks(write_shares, &plan, plan.shares, 1, (int)plan.shares);
-    free(plan.room);
+    free(memory);
     return BSW_OK;
 }

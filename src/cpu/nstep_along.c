@@ -1,6 +1,7 @@
 /* n-step windows where steps lie side by side. Chunks lie on a grid that the thread count does not
  * move. Each is read with the n steps after it, and written episode by episode. */
 #include "core/threads.h"
+#include "cpu/aligned.h"
 #include "cpu/float_mode.h"
 #include "cpu/nstep.h"
 #include "cpu/nstep_kernels.h"
@@ -219,13 +220,14 @@ bsw_status bsw_nstep_along(const bsw_job *job, const bsw_nstep *nstep, const bsw
         (size_t)(rooms + (nstep->transitions
                               ? divide_up(2 * (n + 1) * (int64_t)sizeof(double), 64) * 64
                               : 0));
-    plan.room = aligned_alloc(64, size);
-    if (!plan.room) return lack_of_memory(context, size);
+    void *memory = malloc(size + BSW_CACHE_LINE);
+    if (!memory) return lack_of_memory(context, size);
+    plan.room = first_cache_line(memory);
     if (nstep->transitions) {
         plan.discounts = (double *)(plan.room + rooms);
         list_discounts(plan.discounts, job->operand[SLOT_GAMMA].number, n);
     }
     bsw_run_tasks(write_shares, &plan, plan.shares, 1, (int)plan.shares);
-    free(plan.room);
+    free(memory);
     return BSW_OK;
 }

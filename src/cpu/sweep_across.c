@@ -2,6 +2,7 @@
  * cut changes no bit. Where strips are too few for the threads, time is cut as well, at places
  * that an episode's end soon follows in every sequence. */
 #include "core/threads.h"
+#include "cpu/aligned.h"
 #include "cpu/cpu.h"
 #include "cpu/float_mode.h"
 #include "cpu/stage.h"
@@ -91,12 +92,12 @@ static void sweep_strips(void *shared, int64_t first, int64_t end) {
     bsw_operand scratch[SLOT_COUNT];
     bsw_stage stage;
     _Alignas(64) double on_stack[STATE_DOUBLES(STACK_STRIP)];
-    /* Aligned by hand: glibc's aligned_alloc fragments the heap when it is called over and over. */
-    char *on_heap = plan->width <= STACK_STRIP
-                        ? NULL
-                        : malloc((size_t)STATE_DOUBLES(plan->width) * sizeof(double) + 64);
+    char *on_heap =
+        plan->width <= STACK_STRIP
+            ? NULL
+            : malloc((size_t)STATE_DOUBLES(plan->width) * sizeof(double) + BSW_CACHE_LINE);
     /* Without memory, narrower strips do. */
-    double *room = on_heap ? (double *)(on_heap + -(uintptr_t)on_heap % 64) : on_stack;
+    double *room = on_heap ? first_cache_line(on_heap) : on_stack;
     const int64_t width = on_heap ? plan->width : STACK_STRIP;
     const bsw_across state = {room, room + width + 40, (uint8_t *)(room + 2 * width + 40)};
     const unsigned mode = enter_float_mode(plan->job->contracting);
