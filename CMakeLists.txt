@@ -41,6 +41,9 @@ if(WIN32)
     message(FATAL_ERROR "On Windows the compiler must be Clang for MinGW, such as Zig's: "
                         "pip install ziglang, and add -G Ninja --toolchain cmake/windows.cmake")
   endif()
+  if(PROJECT_IS_TOP_LEVEL) # a program finds the DLL beside it
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endif()
 endif()
 
 include(GNUInstallDirs)

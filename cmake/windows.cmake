@@ -15,9 +15,11 @@ if(NOT BACKSWEEP_ZIG)
   find_program(BACKSWEEP_ZIG zig PATHS "${zig_dir}" NO_DEFAULT_PATH REQUIRED)
 endif()
 
+set(BACKSWEEP_CHARCONV OFF CACHE BOOL "No other C++ compiler goes with this one")
+
 # Naming the target also keeps Zig from compiling for this machine's CPU.
 set(CMAKE_C_COMPILER "${BACKSWEEP_ZIG}" cc -target x86_64-windows-gnu)
 set(CMAKE_RC_COMPILER "${BACKSWEEP_ZIG}")
 set(CMAKE_AR "${BACKSWEEP_ZIG}" CACHE FILEPATH "The archiver")
-set(CMAKE_C_ARCHIVE_CREATE "<CMAKE_AR> ar qcs <TARGET> <OBJECTS>")
-set(CMAKE_C_ARCHIVE_FINISH "")
+set(CMAKE_C_CREATE_STATIC_LIBRARY
+    "<CMAKE_COMMAND> -E rm -f <TARGET>" "<CMAKE_AR> ar qcs <TARGET> <OBJECTS>")

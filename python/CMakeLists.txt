@@ -12,22 +12,34 @@ if(NOT dlpack_dir)
   message(FATAL_ERROR "dlpack.h not found: pip install apache-tvm-ffi, or set BACKSWEEP_DLPACK_DIR")
 endif()
 
-Python_add_library(_core MODULE
+add_library(_core MODULE
   extension/audit.c extension/borrow.c extension/call.c extension/estimators.c extension/label_list.c
   extension/model_call.c extension/model_reading.c extension/models.c extension/module.c
   extension/outputs.c extension/plan.c extension/planning.c extension/run.c extension/sampling.c
   extension/datasets.c extension/text_cells.c extension/text_log.c extension/torch.c extension/xla.c)
 target_compile_definitions(_core PRIVATE PY_SSIZE_T_CLEAN)
 # The limited API has buffers only from 3.11 on, and free-threaded builds have no such API.
-if(Python_VERSION VERSION_LESS 3.11 OR Python_SOABI MATCHES "^cpython-[0-9]+t")
-  set_target_properties(_core PROPERTIES SUFFIX .${Python_SOABI}.so)
-else()
+set(abi ${Python_SOABI})
+if(Python_VERSION VERSION_GREATER_EQUAL 3.11 AND NOT abi MATCHES "^cp(ython-)?[0-9]+t")
+  set(abi abi3)
   target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000)
-  set_target_properties(_core PROPERTIES SUFFIX .abi3.so)
+endif()
+if(WIN32 AND abi STREQUAL "abi3")
+  # Python::Module would tie it to the DLL of one version.
+  find_file(any_python python3.lib PATHS ${Python_LIBRARY_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  target_include_directories(_core SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+  target_link_libraries(_core PRIVATE ${any_python})
+else()
+  target_link_libraries(_core PRIVATE Python::Module)
+endif()
+if(WIN32)
+  set_target_properties(_core PROPERTIES PREFIX "" SUFFIX .pyd)
+else()
+  set_target_properties(_core PROPERTIES PREFIX "" SUFFIX .${abi}.so)
 endif()
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_dir})
 target_link_libraries(_core PRIVATE backsweep_settings backsweep_logs backsweep::backsweep_static)
-if(NOT APPLE)
+if(NOT APPLE AND NOT WIN32)
   # Keeps this copy of the library apart from any other in the process.
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()

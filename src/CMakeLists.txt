@@ -28,6 +28,9 @@ endif()
 set(instruction_sets ${instruction_sets} PARENT_SCOPE) # for the tests
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+if(BACKSWEEP_ZIG)
+  list(APPEND avx512_flags -mevex512) # Zig turns off every feature that is not named
+endif()
 
 # The sweeps say what to unroll. -O3, or unrolling the fallbacks, makes them four times as slow to
 # compile.
@@ -90,3 +93,8 @@ foreach(library backsweep backsweep_static)
     add_dependencies(${library} backsweep_sealed)
   endif()
 endforeach()
+
+# For the command and the extension. The library itself opens no file of a user's.
+add_library(backsweep_os STATIC EXCLUDE_FROM_ALL core/os/console_${os}.c core/os/files_${os}.c)
+target_include_directories(backsweep_os PUBLIC .)
+target_link_libraries(backsweep_os INTERFACE backsweep_static) # which has machine_*.c

@@ -18,6 +18,9 @@ endif()
 if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF") # other linkers lack --wrap
   list(REMOVE_ITEM names threads)
 endif()
+if(WIN32) # no timer there interrupts a thread
+  list(REMOVE_ITEM names races)
+endif()
 
 foreach(name IN LISTS names)
   add_executable(test_${name} c/test_${name}.c)

@@ -9,6 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+#include <windows.h>
+#endif
 
 _Noreturn void fail(const char *file, int line, const char *format, ...) {
     va_list arguments;
@@ -28,7 +31,11 @@ void *allocate(size_t count, size_t size) {
 
 /* Asked of the CPU, so that a library which overlooks a set fails instead of skipping. */
 static bool machine_lacks(const char *isa) {
-#if defined(__x86_64__)
+#if defined(_WIN32)
+    if (strcmp(isa, "avx2") == 0) return !IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE);
+    if (strcmp(isa, "avx512") == 0)
+        return !IsProcessorFeaturePresent(PF_AVX512F_INSTRUCTIONS_AVAILABLE);
+#elif defined(__x86_64__)
     if (strcmp(isa, "avx2") == 0)
         return !(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"));
     if (strcmp(isa, "avx512") == 0)

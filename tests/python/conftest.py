@@ -2,6 +2,7 @@ import functools
 import importlib
 import importlib.util
 import os
+import sys
 import zlib
 from pathlib import Path
 
@@ -46,6 +47,7 @@ collect_ignore = [
     *([] if ON_GPU else ["test_gpu.py", "test_gpu_calls.py"]),
     *([] if "torch" in WANTED else ["test_torch_autograd.py", "test_torch_compile.py"]),
     *([] if "jax" in WANTED else ["test_jax_transforms.py"]),
+    *([] if sys.platform == "linux" else ["test_ray.py"]),  # it needs a network namespace
 ]
 
 

@@ -44,6 +44,7 @@ def test_another_thread_can_interrupt_and_a_pipe_gets_no_progress(start):
     assert child.communicate(timeout=PATIENCE_SECONDS) == ("[1.0, 0.0]\n", "")
 
 
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 def test_a_terminal_shows_progress_until_ctrl_c(start):
     screen, terminal = os.openpty()
     shown = b""

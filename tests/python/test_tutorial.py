@@ -21,6 +21,7 @@ def commands(page):
 
 
 @pytest.mark.skipif(not COMMAND, reason="needs BACKSWEEP_COMMAND, or backsweep on PATH")
+@pytest.mark.skipif(os.name == "nt", reason="the commands are for a POSIX shell")
 def test_commands_print_what_is_shown(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "backsweep").symlink_to(os.path.abspath(COMMAND))
