@@ -38,6 +38,7 @@ run_c_tests = "$(TOOLS)ctest" --test-dir $(1) --parallel $(JOBS) --output-on-fai
 PYTEST := "$(BIN)/python" -m pytest --numprocesses $(JOBS) --dist worksteal
 
 .PHONY: all run developer-build test-c test test-all test-extras extras lint bench install clean
+.PHONY: wheels test-wheels test-lowest
 .NOTPARALLEL:
 
 all: $(NEEDS_CMAKE)
@@ -83,7 +84,10 @@ $(VARIANTS): test-%: $(NEEDS_CMAKE) $(VENV)/installed-test
 	$(if $(filter neon,$*),,BACKSWEEP_COMMAND="$(abspath $(BUILD))/$*/backsweep" \
 		$(PYTEST) tests/command)
 
-# Also needs clang-format and clang-tidy.
+FOR_WINDOWS := --target=x86_64-w64-mingw32 --sysroot=/usr -D_UCRT -std=c11 -Iinclude -Isrc \
+	-Wall -Wextra -Wshadow
+
+# Also needs clang, clang-format, clang-tidy and MinGW's headers.
 lint: developer-build $(VENV)/installed-lint
 	find $(SOURCES) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' | \
 		xargs clang-format --dry-run --Werror
@@ -96,6 +100,18 @@ lint: developer-build $(VENV)/installed-lint
 	@# The analyser would spend minutes on the same loops in each of their hundreds of instances.
 	echo $(SWEEPS) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD) \
 		$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=5000)
+	clang-tidy --quiet src/core/os/*_windows.c -- $(FOR_WINDOWS)
+
+# These need x86-64 Linux and micromamba, which supplies the compiler and each Python.
+wheels:
+	BUILD="$(BUILD)" tools/wheels build
+
+# Also needs wine.
+test-wheels: wheels
+	BUILD="$(BUILD)" JOBS=$(JOBS) tools/wheels test
+
+test-lowest:
+	BUILD="$(BUILD)" JOBS=$(JOBS) tools/lowest
 
 bench: developer-build $(VENV)/installed-bench
 	$(IN_BUILD) "$(BIN)/python" bench/run.py
