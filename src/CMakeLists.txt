@@ -95,6 +95,7 @@ foreach(library backsweep backsweep_static)
 endforeach()
 
 # For the command and the extension. The library itself opens no file of a user's.
-add_library(backsweep_os STATIC EXCLUDE_FROM_ALL core/os/console_${os}.c core/os/files_${os}.c)
+add_library(backsweep_os STATIC EXCLUDE_FROM_ALL
+  core/os/console_${os}.c core/os/files_${os}.c core/os/programs_${os}.c)
 target_include_directories(backsweep_os PUBLIC .)
 target_link_libraries(backsweep_os INTERFACE backsweep_static) # which has machine_*.c

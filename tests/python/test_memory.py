@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from pathlib import Path
 
 import ml_dtypes
@@ -15,7 +16,9 @@ import backsweep
 STEPS = 4_000_000
 CLEAR_PEAK = Path("/proc/self/clear_refs")
 
-pytestmark = pytest.mark.skipif(not CLEAR_PEAK.exists(), reason="reads Linux's peak of memory")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or not CLEAR_PEAK.exists(), reason="reads Linux's peak of memory"
+)
 
 
 def peak_bytes():

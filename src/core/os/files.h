@@ -12,6 +12,9 @@ typedef enum { BSW_NO_FILE, BSW_ORDINARY_FILE, BSW_FOLDER, BSW_DEVICE_OR_PIPE } 
 bsw_file_kind bsw_kind_of_file(const char *path);
 bool bsw_names_standard_output(const char *path);
 
+/* Whatever their spelling and links, and even if the file is not there yet. */
+bool bsw_name_one_file(const char *path, const char *other);
+
 FILE *bsw_open_to_read(const char *path);
 FILE *bsw_open_to_write(const char *path);
 
@@ -37,7 +40,7 @@ typedef struct {
     char path[BSW_PATH_SIZE + 32], target[BSW_PATH_SIZE];
 } bsw_draft;
 
-/* Follows links, and refuses a target that is read-only. */
+/* Follows links, and refuses a target that is read-only. On POSIX it keeps its mode and owner. */
 bool bsw_open_draft(bsw_draft *draft, const char *target);
 
 /* Saves, closes and renames it. After a failure it is closed, and still has to be removed. */

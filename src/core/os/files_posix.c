@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* NOLINT: for madvise and realpath */
+#define _GNU_SOURCE /* NOLINT: for madvise and readlink */
 #define _FILE_OFFSET_BITS 64
 #include "core/os/files.h"
 
@@ -16,10 +16,49 @@ bsw_file_kind bsw_kind_of_file(const char *path) {
     return S_ISREG(status.st_mode) ? BSW_ORDINARY_FILE : BSW_DEVICE_OR_PIPE;
 }
 
+static bool names(const char *path, const struct stat *file) {
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
+}
+
 bool bsw_names_standard_output(const char *path) {
-    struct stat named, standard;
-    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-           standard.st_dev == named.st_dev && standard.st_ino == named.st_ino;
+    struct stat standard;
+    return fstat(STDOUT_FILENO, &standard) == 0 && names(path, &standard);
+}
+
+/* With its last slash. */
+static size_t folder_size(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
+/* Even to a file that is not there yet, which realpath refuses. */
+static bool follow_links(const char *path, char target[BSW_PATH_SIZE]) {
+    enum { MOST_LINKS = 40 };
+    if (snprintf(target, BSW_PATH_SIZE, "%s", path) >= BSW_PATH_SIZE)
+        return errno = ENAMETOOLONG, false;
+    for (int links = 0; links < MOST_LINKS; links++) {
+        char link[BSW_PATH_SIZE];
+        const ssize_t size = readlink(target, link, sizeof link);
+        if (size <= 0) return true;
+        const size_t kept = link[0] == '/' ? 0 : folder_size(target);
+        if (kept + (size_t)size >= BSW_PATH_SIZE) return errno = ENAMETOOLONG, false;
+        memcpy(target + kept, link, (size_t)size);
+        target[kept + (size_t)size] = '\0';
+    }
+    return errno = ELOOP, false;
+}
+
+bool bsw_name_one_file(const char *path, const char *other) {
+    struct stat status;
+    if (stat(path, &status) == 0) return names(other, &status);
+    /* One that is not there yet is known by its name and its folder. */
+    char one[BSW_PATH_SIZE + 1], two[BSW_PATH_SIZE + 1];
+    if (!follow_links(path, one) || !follow_links(other, two)) return false;
+    if (strcmp(one + folder_size(one), two + folder_size(two)) != 0) return false;
+    memcpy(one + folder_size(one), ".", 2);
+    memcpy(two + folder_size(two), ".", 2);
+    return stat(one, &status) == 0 && names(two, &status);
 }
 
 FILE *bsw_open_to_read(const char *path) { return fopen(path, "r"); }
@@ -65,19 +104,19 @@ bool bsw_open_draft(bsw_draft *draft, const char *target) {
     struct stat old;
     const bool exists = stat(target, &old) == 0;
     if (exists && access(target, W_OK) != 0) return false;
-    char *resolved = exists ? realpath(target, NULL) : NULL;
-    const int size = snprintf(draft->target, BSW_PATH_SIZE, "%s", resolved ? resolved : target);
-    free(resolved);
-    if (size >= BSW_PATH_SIZE) return errno = ENAMETOOLONG, false;
-    const char *slash = strrchr(draft->target, '/');
+    if (!follow_links(target, draft->target)) return false;
     (void)snprintf(draft->path, sizeof draft->path, "%.*s.backsweep-XXXXXX",
-                   slash ? (int)(slash - draft->target) + 1 : 0, draft->target);
+                   (int)folder_size(draft->target), draft->target);
     draft->file = create_unique(draft->path);
     if (!draft->file) return false;
     const mode_t hidden = umask(0);
     umask(hidden);
-    /* Some file systems have no permissions, so a failure here does not count. */
-    (void)fchmod(fileno(draft->file), exists ? old.st_mode & 0777 : 0666 & ~hidden);
+    /* Some file systems have no permissions, and only root gives files away, so a failure here does
+     * not count. */
+    const int descriptor = fileno(draft->file);
+    if (exists && fchown(descriptor, old.st_uid, old.st_gid) != 0)
+        (void)!fchown(descriptor, (uid_t)-1, old.st_gid);
+    (void)fchmod(descriptor, exists ? old.st_mode & 0777 : 0666 & ~hidden);
     return true;
 }
 

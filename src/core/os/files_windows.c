@@ -1,77 +1,57 @@
 #define _CRT_RAND_S /* NOLINT: for rand_s */
 #include "core/os/files.h"
 
+#include "core/os/paths_windows.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
 #include <string.h>
-#include <windows.h>
 
-enum { SHARE_ALL = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE };
-
-typedef struct {
-    wchar_t text[BSW_PATH_SIZE + 32];
-} wide_path;
-
-/* Empty, which names no file, if the path is too long or is not UTF-8. */
-static wide_path widen(const char *path) {
-    wide_path wide;
-    if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide.text,
-                             ARRAYSIZE(wide.text)))
-        wide.text[0] = L'\0';
-    return wide;
-}
-
-static bool narrow(const wchar_t *wide, char path[BSW_PATH_SIZE]) {
-    return WideCharToMultiByte(CP_UTF8, 0, wide, -1, path, BSW_PATH_SIZE, NULL, NULL) != 0;
-}
-
-static int last_error(void) {
-    switch (GetLastError()) {
-    case ERROR_FILE_NOT_FOUND:
-    case ERROR_PATH_NOT_FOUND: return ENOENT;
-    case ERROR_ACCESS_DENIED:
-    case ERROR_WRITE_PROTECT: return EACCES;
-    case ERROR_SHARING_VIOLATION:
-    case ERROR_USER_MAPPED_FILE: return EBUSY;
-    case ERROR_FILE_EXISTS: return EEXIST;
-    case ERROR_FILENAME_EXCED_RANGE: return ENAMETOOLONG;
-    case ERROR_DISK_FULL: return ENOSPC;
-    case ERROR_NOT_ENOUGH_MEMORY: return ENOMEM;
-    case ERROR_INVALID_NAME: return EINVAL;
-    default: return EIO;
-    }
-}
-
-/* With no right to read or write, and folders too. */
-static HANDLE open_to_ask(const char *path) {
-    return CreateFileW(widen(path).text, 0, SHARE_ALL, NULL, OPEN_EXISTING,
-                       FILE_FLAG_BACKUP_SEMANTICS, NULL);
+static bool make_absolute(const char *path, wide_path *full) {
+    const DWORD size = GetFullPathNameW(widen(path).text, ARRAYSIZE(full->text), full->text, NULL);
+    return size && size < ARRAYSIZE(full->text);
 }
 
 bsw_file_kind bsw_kind_of_file(const char *path) {
     /* By name first: asking a pipe would use up its connection, and CON needs a right. */
     wide_path full;
-    const DWORD size = GetFullPathNameW(widen(path).text, ARRAYSIZE(full.text), full.text, NULL);
-    if (!size || size >= ARRAYSIZE(full.text)) return BSW_NO_FILE;
+    if (!make_absolute(path, &full)) return BSW_NO_FILE;
     if (wcsncmp(full.text, L"\\\\.\\", 4) == 0) return BSW_DEVICE_OR_PIPE;
     const DWORD attributes = GetFileAttributesW(full.text);
     if (attributes == INVALID_FILE_ATTRIBUTES) return BSW_NO_FILE;
     return attributes & FILE_ATTRIBUTE_DIRECTORY ? BSW_FOLDER : BSW_ORDINARY_FILE;
 }
 
-bool bsw_names_standard_output(const char *path) {
+static bool identify(const char *path, BY_HANDLE_FILE_INFORMATION *file) {
     if (bsw_kind_of_file(path) != BSW_ORDINARY_FILE) return false;
     HANDLE handle = open_to_ask(path);
     if (handle == INVALID_HANDLE_VALUE) return false;
-    BY_HANDLE_FILE_INFORMATION named, standard;
-    const bool known = GetFileInformationByHandle(handle, &named) &&
-                       GetFileInformationByHandle(GetStdHandle(STD_OUTPUT_HANDLE), &standard);
+    const bool known = GetFileInformationByHandle(handle, file);
     CloseHandle(handle);
-    return known && named.dwVolumeSerialNumber == standard.dwVolumeSerialNumber &&
-           named.nFileIndexHigh == standard.nFileIndexHigh &&
-           named.nFileIndexLow == standard.nFileIndexLow;
+    return known;
+}
+
+static bool names(const char *path, const BY_HANDLE_FILE_INFORMATION *file) {
+    BY_HANDLE_FILE_INFORMATION named;
+    return identify(path, &named) && named.dwVolumeSerialNumber == file->dwVolumeSerialNumber &&
+           named.nFileIndexHigh == file->nFileIndexHigh &&
+           named.nFileIndexLow == file->nFileIndexLow;
+}
+
+bool bsw_names_standard_output(const char *path) {
+    BY_HANDLE_FILE_INFORMATION standard;
+    return GetFileInformationByHandle(GetStdHandle(STD_OUTPUT_HANDLE), &standard) &&
+           names(path, &standard);
+}
+
+bool bsw_name_one_file(const char *path, const char *other) {
+    BY_HANDLE_FILE_INFORMATION file;
+    if (identify(path, &file)) return names(other, &file);
+    wide_path one, two;
+    return make_absolute(path, &one) && make_absolute(other, &two) &&
+           CompareStringOrdinal(one.text, -1, two.text, -1, TRUE) == CSTR_EQUAL;
 }
 
 static FILE *open_stream(const char *path, const wchar_t *mode) {
@@ -132,15 +112,6 @@ void bsw_unmap(void *pages, size_t size) { (void)size, (void)UnmapViewOfFile(pag
 
 /* Unlocking pages that are not locked takes them out of the working set. */
 void bsw_drop_pages(void *pages, size_t size) { (void)VirtualUnlock(pages, size); }
-
-static bool follow_links(const char *path, char resolved[BSW_PATH_SIZE]) {
-    HANDLE handle = open_to_ask(path);
-    if (handle == INVALID_HANDLE_VALUE) return false;
-    wide_path wide;
-    const DWORD size = GetFinalPathNameByHandleW(handle, wide.text, ARRAYSIZE(wide.text), 0);
-    CloseHandle(handle);
-    return size && size < ARRAYSIZE(wide.text) && narrow(wide.text, resolved);
-}
 
 bool bsw_open_draft(bsw_draft *draft, const char *target) {
     const DWORD attributes = GetFileAttributesW(widen(target).text);
