@@ -21,6 +21,18 @@ PASSED = os.environ.get("BACKSWEEP_TEST_PASSED")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
+def assert_allclose(got, expected, *arguments, strict=False, _own=np.testing.assert_allclose, **kw):
+    """With the `strict` that NumPy 1 lacks."""
+    if strict:
+        got, expected = np.asanyarray(got), np.asanyarray(expected)
+        assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    _own(got, expected, *arguments, **kw)
+
+
+if np.__version__.startswith("1."):
+    np.testing.assert_allclose = assert_allclose
+
+
 @functools.cache
 def why_missing(name):
     kind = BACKENDS[name]

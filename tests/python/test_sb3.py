@@ -23,13 +23,19 @@ def one_thread(torch):
     torch.set_num_threads(threads)
 
 
+class AsDict(gym.ObservationWrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.observation_space = gym.spaces.Dict(state=env.observation_space)
+
+    def observation(self, state):
+        return {"state": state}
+
+
 def cartpoles(count, time_limit, as_dict=False):
     def make():
         env = gym.make("CartPole-v1", max_episode_steps=time_limit)
-        if not as_dict:
-            return env
-        space = gym.spaces.Dict(state=env.observation_space)
-        return gym.wrappers.TransformObservation(env, lambda state: {"state": state}, space)
+        return AsDict(env) if as_dict else env
 
     return env_util.make_vec_env(make, count, seed=0)
 
