@@ -91,6 +91,7 @@ FOR_WINDOWS := --target=x86_64-w64-mingw32 --sysroot=/usr -D_UCRT -std=c11 -Iinc
 lint: developer-build $(VENV)/installed-lint
 	find $(SOURCES) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' | \
 		xargs clang-format --dry-run --Werror
+	"$(BIN)/python" tools/layers.py
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/ruff" check .
 	"$(BIN)/mypy" python/backsweep

@@ -12,7 +12,7 @@ const subcommand advantages_command = {
             "Writes the log back with the columns 'advantage' (GAE) and 'return' (the advantage\n"
             "plus the value). The log needs a column of values. After an episode that was cut\n"
             "off comes its next-value, or 0 without one.\n\n"
-            "LOG is delimited text with a row per step; - is standard input.\n",
+            "LOG is delimited text with a row per step; - is standard input.\n" OTHER_LOGS,
     .takes = TAKES_GAMMA | TAKES_LAM | TAKES_LOG | TAKES_VALUES | TAKES_OUTPUT,
     .needs = TAKES_GAMMA | TAKES_LAM,
     .run = run,

@@ -1,43 +1,19 @@
 #include "annotate.h"
 
 #include "explain.h"
+#include "handover.h"
 #include "input.h"
 #include "output.h"
 
-#include "logs/extend.h"
+#include "files/extend.h"
 
 #include <stdlib.h>
 
-enum { NAME_SIZE = 48 };
-
 typedef struct result {
     size_t count;
-    char names[BSW_MOST_NEW_COLUMNS][NAME_SIZE];
+    bsw_excerpt names[BSW_MOST_NEW_COLUMNS];
     double *columns[BSW_MOST_NEW_COLUMNS];
 } result;
-
-/* The log's own columns are never overwritten or shadowed: a taken name gets a higher number. */
-static void choose_name(const bsw_record *header, const char *usual, char name[NAME_SIZE],
-                        const bsw_report *report) {
-    size_t size = strlen(usual);
-    unsigned long highest = 1;
-    bool taken = false;
-    for (size_t i = 0; i < header->count; i++) {
-        bsw_span cell = bsw_cell(header, i);
-        if (cell.size < size ||
-            !bsw_same_in_any_case((bsw_span){cell.data, size}, bsw_span_of(usual)))
-            continue;
-        taken |= cell.size == size;
-        if (cell.size < size + 2 || cell.size > size + 9 || cell.data[size] != '_') continue;
-        unsigned long number = strtoul(bsw_show(bsw_after(cell, size + 1)).text, NULL, 10);
-        if (number > highest && bsw_is_digit(cell.data[size + 1])) highest = number;
-    }
-    bsw_append(name, NAME_SIZE, "%s", usual);
-    if (!taken) return;
-    bsw_append(name, NAME_SIZE, "_%lu", highest + 1);
-    bsw_note(report, "the log already has a column '%s', which is kept; the new one is '%s'", usual,
-             name);
-}
 
 static bool number_at(void *context, size_t row, size_t column, double *value) {
     *value = ((const result *)context)->columns[column][row];
@@ -45,7 +21,9 @@ static bool number_at(void *context, size_t row, size_t column, double *value) {
 }
 
 static bool write_result(const char *path, const bsw_log *log, result *r, bsw_report *report) {
-    bsw_extension extension = {log, r->count, {r->names[0], r->names[1]}, number_at, r};
+    bsw_extension extension = {&log->table, log->order.count,
+                               r->count,    {r->names[0].text, r->names[1].text},
+                               number_at,   r};
     return write_output(path, &log->table.dialect, bsw_put_extended, &extension, report);
 }
 
@@ -55,29 +33,36 @@ static bool compute(const bsw_recipe *recipe, bool explain, input *in, result *r
     bsw_log *log = &in->log;
     const bsw_order *order = &log->order;
     /* Only a table of episodes shows their ids, so make room for the results. */
-    bsw_log_drop_ids(log);
+    bsw_drop_ids(&log->steps);
     for (size_t i = !recipe->advantages; i < BSW_MOST_NEW_COLUMNS; i++, r->count++) {
-        choose_name(&log->table.header, usual[i], r->names[r->count], report);
+        bsw_span *names = bsw_log_names(log);
+        if (!names) return BSW_OUT_OF_MEMORY(report);
+        r->names[r->count] = bsw_free_name(names, log->table.header.count, usual[i], report);
+        free(names);
         r->columns[r->count] = calloc(order->count + 1, sizeof(double));
         if (!r->columns[r->count]) return BSW_OUT_OF_MEMORY(report);
     }
-    if (!bsw_estimate(&log->steps, order, &in->choices, recipe, r->columns, report)) return false;
-    if (explain) explain_returns(log->steps.rewards, r->columns[0], order->count, recipe->gamma);
+    if (!bsw_estimate(&log->steps, order, recipe, r->columns, report)) return false;
+    if (explain)
+        explain_returns(log->steps.rewards, r->columns[0], order->count, log->steps.choices.gamma);
     drop_numbers(in);
     for (size_t i = 0; i < r->count; i++) {
         if (!bsw_to_row_order(order, &r->columns[i])) return BSW_OUT_OF_MEMORY(report);
-        bsw_warn_of_overflow(r->columns[i], order->count, r->names[i], report);
+        bsw_warn_of_overflow(r->columns[i], order->count, r->names[i].text, report);
     }
     return true;
 }
 
 bool annotate(const options *given, bool advantages, bsw_report *report) {
-    bsw_recipe recipe = {given->gamma, given->n, given->lam, advantages};
+    bsw_recipe recipe = {given->n, given->lam, advantages};
     input in;
     result r = {0};
-    bool ok = read_input(&in, given, bsw_values_needed(&recipe), report) &&
-              compute(&recipe, given->explain, &in, &r, report) &&
-              write_result(given->output, &in.log, &r, report);
+    options wanted = *given;
+    wanted.choices.values = bsw_values_needed(&recipe);
+    bool ok = read_own_input(&in, &wanted, report);
+    if (!ok && is_for_package(report)) annotate_in_package(given, in.piped, advantages, report);
+    ok = ok && compute(&recipe, given->explain, &in, &r, report) &&
+         write_result(given->output, &in.log, &r, report);
     for (size_t i = 0; i < BSW_MOST_NEW_COLUMNS; i++)
         free(r.columns[i]);
     free_input(&in);

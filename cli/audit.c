@@ -29,7 +29,7 @@ static bool holds_advantages(const options *given) {
 /* In episode order. An empty cell is NaN, which the audit reports like any wrong number. */
 static bool read_theirs(inquiry *q, bsw_report *report) {
     bsw_log *log = &q->in.log;
-    if (!bsw_has(&log->columns, BSW_ROLE_AUDITED))
+    if (!bsw_has(&log->steps.columns, BSW_ROLE_AUDITED))
         return BSW_FAIL(report, "--column: no column is named 'none'");
     q->theirs = calloc(log->order.count + 1, sizeof *q->theirs);
     if (!q->theirs) return BSW_OUT_OF_MEMORY(report);
@@ -37,8 +37,8 @@ static bool read_theirs(inquiry *q, bsw_report *report) {
     bool ok = true;
     for (size_t i = 0; ok && i < log->order.count; i++)
         ok = bsw_next_data(&log->table, &row, report) &&
-             bsw_cell_number(&log->table, &row, log->columns.index[BSW_ROLE_AUDITED], &q->theirs[i],
-                             report);
+             bsw_cell_number(&log->table, &row, log->steps.columns.index[BSW_ROLE_AUDITED],
+                             &q->theirs[i], report);
     bsw_row_free(&row);
     return ok && (bsw_to_episode_order(&log->order, &q->theirs) || BSW_OUT_OF_MEMORY(report));
 }
@@ -46,8 +46,7 @@ static bool read_theirs(inquiry *q, bsw_report *report) {
 static bool judge(inquiry *q, const bsw_recipe *recipe, bsw_report *report) {
     input *in = &q->in;
     bsw_estimate_plan plan;
-    if (!bsw_plan_estimate(&plan, &in->log.steps, &in->log.order, &in->choices, recipe, report))
-        return false;
+    if (!bsw_plan_estimate(&plan, &in->log.steps, &in->log.order, recipe, report)) return false;
     bsw_array result = bsw_vector(q->theirs, BSW_FLOAT64, &plan.length);
     bsw_status status = bsw_audit(plan.estimator, &result, &plan.args, BSW_AUDIT_FROM_TEXT,
                                   &q->verdict, &in->context);
@@ -67,7 +66,10 @@ static bool put_finding(bsw_writer *writer, const bsw_log *log, const bsw_findin
                                      : finding->is_ambiguous ? "possible"
                                                              : "fault"));
     bsw_put_number(writer, index);
-    bsw_put_number(writer, (double)row.line);
+    if (log->is_copy)
+        bsw_put_text(writer, bsw_span_of(""));
+    else
+        bsw_put_number(writer, (double)row.line);
     bsw_put_number(writer, finding->got);
     bsw_put_number(writer, finding->right);
     bsw_put_number(writer, ceil(finding->share * 1e4) / 1e4);
@@ -117,7 +119,7 @@ static void note_verdict(const bsw_verdict *verdict, const options *given, const
 }
 
 static exit_status run(const options *given, bsw_report *report) {
-    bsw_recipe recipe = {given->gamma, given->n, given->lam, holds_advantages(given)};
+    bsw_recipe recipe = {given->n, given->lam, holds_advantages(given)};
     if (recipe.advantages && isnan(given->lam))
         return done_if(BSW_FAIL(report, "an audit of advantages needs --lam L; if the column holds "
                                         "returns, pass --holds returns"));
@@ -144,7 +146,7 @@ const subcommand audit_command = {
         "and what to do. The status 'possible' means that the log cannot tell it from another.\n\n"
         "The column holds returns, or with --n n-step returns. With --lam it holds advantages\n"
         "(GAE), or lambda-returns if its name has 'ret' or 'target' in it.\n\n"
-        "LOG is delimited text with a row per step; - is standard input.\n",
+        "LOG is delimited text with a row per step; - is standard input.\n" OTHER_LOGS,
     .takes = TAKES_GAMMA | TAKES_LAM | TAKES_N | TAKES_COLUMN | TAKES_AUDITING | TAKES_LOG |
              TAKES_VALUES | TAKES_OUTPUT,
     .needs = TAKES_GAMMA | TAKES_COLUMN,

@@ -12,4 +12,8 @@ extern const subcommand check_command, evaluate_command, solve_command, simulate
     "MODEL is delimited text with the columns state,action,next_state,probability,reward\n"        \
     "and perhaps terminated; - is standard input. Probabilities may be fractions such as 1/3.\n"
 
+#define OTHER_LOGS                                                                                 \
+    "With pip install 'backsweep[datasets]' it may be Parquet, Arrow, HDF5, .npz, JSON\nLines, "   \
+    "compressed, a folder or several files, and may hold dates.\n"
+
 #endif

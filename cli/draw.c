@@ -14,6 +14,7 @@ static void put(bsw_writer *writer, const char *text) { bsw_put_bytes(writer, bs
 
 /* Graphviz reads escapes such as \N, and entities such as &lt;, in every label. */
 static void put_label(bsw_writer *writer, bsw_span label) {
+    enum { CONTROL_PICTURES = 0x2400 };
     put(writer, "label=\"");
     for (size_t i = 0, start = 0; i < label.size; i++) {
         unsigned char c = (unsigned char)label.data[i];
@@ -26,8 +27,10 @@ static void put_label(bsw_writer *writer, bsw_span label) {
         char escaped[8] = {(char)c};
         if (c == '"' || c == '\\' || c == '\n')
             (void)snprintf(escaped, sizeof escaped, "\\%c", c == '\n' ? 'n' : c);
-        else if (c == '&' || c < ' ' || c == 0x7F || c1)
+        else if (c == '&' || c == '\t' || c == '\r' || c == 0x7F || c1)
             (void)snprintf(escaped, sizeof escaped, "&#%u;", c);
+        else if (c < ' ') /* XML, and so SVG, cannot hold these, but Unicode has pictures of them */
+            (void)snprintf(escaped, sizeof escaped, "&#%u;", CONTROL_PICTURES + c);
         put(writer, escaped);
     }
     put(writer, "\"");

@@ -14,8 +14,8 @@ typedef struct episodes {
     uint64_t *keys; /* first row << 32 | index, sorted: the order in which they start in the log */
 } episodes;
 
-static void put_id(bsw_writer *writer, const bsw_ids *ids, const bsw_labels *labels, uint32_t row) {
-    if (ids->codes) bsw_put_text(writer, bsw_label_name(labels, ids->codes[row]));
+static void put_id(bsw_writer *writer, const bsw_ids *ids, uint32_t row) {
+    if (ids->codes) bsw_put_text(writer, bsw_label_name(&ids->labels, ids->codes[row]));
 }
 
 static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report) {
@@ -31,9 +31,9 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
     for (int64_t place = 0; ok && place < e->count; place++) {
         uint32_t i = (uint32_t)e->keys[place];
         uint32_t row = bsw_row_at(&log->order, (size_t)e->start[i]);
-        put_id(writer, &log->steps.env, &log->envs, row);
-        put_id(writer, &log->steps.agent, &log->agents, row);
-        put_id(writer, &log->steps.episode, &log->episodes, row);
+        put_id(writer, &log->steps.env, row);
+        put_id(writer, &log->steps.agent, row);
+        put_id(writer, &log->steps.episode, row);
         if (!log->steps.episode.codes) bsw_put_number(writer, (double)place);
         bsw_put_number(writer, row);
         bsw_put_number(writer, (double)e->length[i]);
@@ -92,12 +92,12 @@ static exit_status run(const options *given, bsw_report *report) {
 const subcommand episodes_command = {
     .name = "episodes",
     .summary = "list a log's episodes with their lengths and returns",
-    .help =
-        "Usage: backsweep episodes LOG [--gamma G] [OPTIONS]\n\n"
-        "Writes a row per episode: its id, the row where it starts (counted from 0), its\n"
-        "length, its return, and its ending: terminated, truncated or unfinished. Gamma is 1\n"
-        "unless given, which makes the return the total reward. Nothing is bootstrapped.\n\n"
-        "LOG is delimited text with a row per step, or a list of rewards; - is standard input.\n",
+    .help = "Usage: backsweep episodes LOG [--gamma G] [OPTIONS]\n\n"
+            "Writes a row per episode: its id, the row where it starts (counted from 0), its\n"
+            "length, its return, and its ending: terminated, truncated or unfinished. Gamma is 1\n"
+            "unless given, which makes the return the total reward. Nothing is bootstrapped.\n\n"
+            "LOG is delimited text with a row per step, or a list of rewards; - is standard "
+            "input.\n" OTHER_LOGS,
     .takes = TAKES_GAMMA | TAKES_LIST | TAKES_LOG | TAKES_OUTPUT,
     .run = run,
 };

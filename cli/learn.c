@@ -47,8 +47,9 @@ static bool check_labels(const bsw_log *log, bsw_report *report) {
                         " steps; if they are measurements, put them in bins first",
                         log->states.count, log->actions.count, steps);
     if (steps >= FEW_STEPS && log->states.count > steps - steps / 4)
-        bsw_note(report, "warning: few states come twice; if they are measurements, put them in "
-                         "bins first");
+        BSW_WARN(report, "measurements", 0,
+                 "few states come twice; if they are measurements, put them in "
+                 "bins first");
     return true;
 }
 
@@ -70,8 +71,7 @@ static bool make_results(learning *l, bsw_learn_results *results) {
     return l->values && l->visits && (l->policy || !l->with_policy);
 }
 
-static void note_cuts(const bsw_log *log, const bsw_learn_results *results,
-                      const bsw_report *report) {
+static void note_cuts(const bsw_log *log, const bsw_learn_results *results, bsw_report *report) {
     if (log->order.cut_off)
         bsw_note(report,
                  "%zu cut-off episode%s of %zu continued with the estimate of the next state",
@@ -82,8 +82,8 @@ static void note_cuts(const bsw_log *log, const bsw_learn_results *results,
                  "--next-state names a column of them",
                  results->borrowed, bsw_plural((size_t)results->borrowed));
     if (results->left_out)
-        bsw_note(report,
-                 "warning: %" PRId64 " step%s left out, for leading only to states whose value "
+        BSW_WARN(report, "left_out", 0,
+                 "%" PRId64 " step%s left out, for leading only to states whose value "
                  "the log does not show",
                  results->left_out, bsw_plural((size_t)results->left_out));
 }
@@ -109,8 +109,8 @@ static bool compute(learning *l, bsw_method method, bsw_report *report) {
     in->context.progress = show_progress;
     in->context.progress_data = "learning";
     if (!log->steps.flag_columns)
-        bsw_note(report,
-                 "warning: no column marks an end, so every episode counts as cut off; if they "
+        BSW_WARN(report, "no_ends", 0,
+                 "no column marks an end, so every episode counts as cut off; if they "
                  "really ended, add a column that is 1 on each last step, and name it with --done");
     bool ok = bsw_learn(&args, &results, &in->context) == BSW_OK;
     free((void *)labels);
@@ -151,7 +151,7 @@ const subcommand learn_command = {
             "no step size: the result is where ever smaller steps would settle. After an episode\n"
             "that was cut off comes the estimate of its next state.\n\n"
             "LOG is delimited text with a row per step, such as 'simulate --log' writes; - is\n"
-            "standard input.\n",
+            "standard input.\n" OTHER_LOGS,
     .takes = TAKES_GAMMA | TAKES_METHOD | TAKES_LEARNING | TAKES_LOG | TAKES_OUTPUT,
     .needs = TAKES_GAMMA | TAKES_METHOD,
     .run = run,

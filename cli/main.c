@@ -3,6 +3,7 @@
 
 #include <backsweep/backsweep.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 
 static const subcommand *const commands[] = {&returns_command,
@@ -57,9 +58,8 @@ static exit_status run(char **words, bsw_report *report) {
         print_help(*command);
         return EXIT_DONE;
     }
-    bsw_set_error(report, 0, "'%s' is not a command; the commands are %s",
-                  bsw_show(bsw_span_of(words[0])).text, known);
-    return EXIT_BAD_INPUT;
+    return done_if(BSW_FAIL(report, "'%s' is not a command; the commands are %s",
+                            bsw_show(bsw_span_of(words[0])).text, known));
 }
 
 int main(int count, char **words) {
@@ -67,11 +67,13 @@ int main(int count, char **words) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
-    bsw_report report = {.note = say, .progress = show_reading};
+    (void)signal(SIGXFSZ, SIG_IGN); /* a size limit then fails like a full disk */
+    bsw_report report = {.tell = say, .progress = show_reading};
     exit_status status = run(words + 1, &report);
     if (status != EXIT_BAD_INPUT && fflush(stdout) != 0 && errno != EPIPE)
         status = done_if(BSW_FAIL(&report, "cannot write to standard output: %s", strerror(errno)));
     clear_progress();
-    if (status == EXIT_BAD_INPUT) (void)fprintf(stderr, "backsweep: error: %s\n", report.error);
+    report.error.about.severity = BSW_ERROR; /* the library's own messages are only text */
+    if (status == EXIT_BAD_INPUT) say(NULL, &report.error);
     return (int)status;
 }

@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include "logs/cells.h"
+#include "text/cells.h"
 
 #include <errno.h>
 #include <math.h>
@@ -76,6 +76,17 @@ static const option table[] = {
      AUTORESET, 0},
     {"--decimal", "MARK", "point or comma, where the numbers leave it open",
      TAKES_LOG | TAKES_MODEL, DECIMAL, 0},
+    {"--names", "A,B,C", "the columns of text that has no header", TAKES_LOG | TAKES_MODEL, TEXT,
+     IN(text.names)},
+    {"--per-file", "", "no episode spans two files", TAKES_LOG, SWITCH, IN(per_file)},
+    {"--time", "NAME", "a column of numbers or dates: gamma applies per unit of time", TAKES_LOG,
+     COLUMN, BSW_ROLE_TIME},
+    {"--time-unit", "U", "that unit: a number (default 1), or for dates 30s, 5m, 12h, 1d",
+     TAKES_LOG, TEXT, IN(time_unit)},
+    {"--time-format", "F", "such as %d/%m/%Y, where the dates leave it open", TAKES_LOG, TEXT,
+     IN(time_format)},
+    {"--discount", "NAME", "a column from 0 to 1 that multiplies gamma at its row", TAKES_LOG,
+     COLUMN, BSW_ROLE_DISCOUNT},
     {"--reward", "NAME", "the reward of the step", TAKES_LOG, COLUMN, BSW_ROLE_REWARD},
     {"--state", "NAME", "the state before the step", TAKES_LEARNING, COLUMN, BSW_ROLE_STATE},
     {"--action", "NAME", "the action taken", TAKES_LEARNING, COLUMN, BSW_ROLE_ACTION},
@@ -218,9 +229,9 @@ static bool set_option(const option *o, const char *word, options *given, bsw_re
                BSW_FAIL(report, "--autoreset must be next-step, same-step or disabled, not '%s'",
                         shown.text);
     case DECIMAL:
-        if (strcmp(word, "point") == 0 || strcmp(word, ".") == 0) given->decimal = '.';
-        if (strcmp(word, "comma") == 0 || strcmp(word, ",") == 0) given->decimal = ',';
-        return given->decimal ||
+        if (strcmp(word, "point") == 0 || strcmp(word, ".") == 0) given->text.decimal = '.';
+        if (strcmp(word, "comma") == 0 || strcmp(word, ",") == 0) given->text.decimal = ',';
+        return given->text.decimal ||
                BSW_FAIL(report, "--decimal must be point or comma, not '%s'", shown.text);
     }
     return true;
@@ -255,17 +266,20 @@ static bool check_complete(const subcommand *command, const options *given, cons
 }
 
 bool parse_options(const subcommand *command, char **words, options *given, bsw_report *report) {
-    *given = (options){.gamma = 1, .lam = NAN, .n = NAN, .tol = 1e-6};
+    *given = (options){.inputs = words, .gamma = 1, .lam = NAN, .n = NAN, .tol = 1e-6};
     bool seen[OPTION_COUNT] = {false}, only_files = false;
     for (; *words; words++) {
         const char *word = *words;
         if (only_files || word[0] != '-' || word[1] == '\0') {
             /* Beside --rewards these are most likely more rewards, which check_complete says. */
-            if (given->input && !given->rewards)
+            if (given->input && !given->rewards &&
+                !((command->takes & TAKES_LOG) && access(given->input, F_OK) == 0 &&
+                  access(word, F_OK) == 0))
                 return BSW_FAIL(report, "%s reads one file, but got '%s' and '%s'", command->name,
                                 bsw_show(bsw_span_of(given->input)).text,
                                 bsw_show(bsw_span_of(word)).text);
-            given->input = word;
+            given->inputs[given->input_count++] = *words;
+            given->input = given->inputs[0];
             continue;
         }
         only_files = strcmp(word, "--") == 0;
@@ -285,5 +299,9 @@ bool parse_options(const subcommand *command, char **words, options *given, bsw_
         if (!set_option(o, takes_next ? *++words : equals ? equals + 1 : "", given, report))
             return false;
     }
-    return check_complete(command, given, seen, report);
+    given->choices.gamma = given->gamma;
+    given->choices.files = given->per_file ? BSW_FILES_APART : BSW_FILES_UNSAID;
+    return check_complete(command, given, seen, report) &&
+           (!given->time_unit ||
+            bsw_read_time_unit(given->time_unit, &given->choices.time_unit, report));
 }

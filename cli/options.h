@@ -2,7 +2,7 @@
 #ifndef BSW_CLI_OPTIONS_H
 #define BSW_CLI_OPTIONS_H
 
-#include "logs/columns.h"
+#include "steps/steps.h"
 
 /* Sets of options that a subcommand can take. */
 enum {
@@ -30,17 +30,20 @@ enum {
 
 typedef struct options {
     const char *input, *output, *rewards; /* NULL unless given */
-    double gamma;                         /* 1 unless given */
-    double lam, n;                        /* NaN unless given */
-    const char *policy, *values, *log;    /* files; NULL unless given, like the next two lines */
-    const char *start, *explain_state;    /* labels */
+    char **inputs;                        /* a log may be several files; `input` is the first */
+    size_t input_count;
+    double gamma;                      /* 1 unless given */
+    double lam, n;                     /* NaN unless given */
+    const char *policy, *values, *log; /* files; NULL unless given, like the next two lines */
+    const char *start, *explain_state; /* labels */
     const char *method, *visit, *per, *holds; /* each is one of its option's words */
     double tol;                               /* 1e-6 unless given */
     double horizon, runs, max_steps;          /* 0 unless given */
     uint64_t seed;
-    char decimal; /* 0 unless given */
+    const char *time_unit, *time_format; /* NULL unless given */
+    bsw_text_options text;
     bsw_choices choices;
-    bool explain, help;
+    bool explain, per_file, help;
 } options;
 
 typedef enum exit_status { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_BAD_INPUT = 2 } exit_status;
@@ -55,7 +58,7 @@ typedef struct subcommand {
     exit_status (*run)(const options *given, bsw_report *report);
 } subcommand;
 
-/* `words` are those after the subcommand's name, ending in NULL. */
+/* `words` are those after the subcommand's name, ending in NULL. They are reordered. */
 bool parse_options(const subcommand *command, char **words, options *given, bsw_report *report);
 void print_help(const subcommand *command);
 

@@ -2,7 +2,7 @@
 #ifndef BSW_CLI_OUTPUT_H
 #define BSW_CLI_OUTPUT_H
 
-#include "logs/writer.h"
+#include "text/writer.h"
 
 /* `path` is NULL or "-" for standard output. */
 bool write_output(const char *path, const bsw_dialect *dialect, bsw_table_source *source,
@@ -12,7 +12,9 @@ bool write_output(const char *path, const bsw_dialect *dialect, bsw_table_source
 bool write_document(const char *path, bsw_table_source *source, const void *context,
                     bsw_report *report);
 
-/* Whether two paths are spelt alike, or both mean standard output. */
+bool means_standard_output(const char *path);
+
+/* Whether two paths lead to one file, however they are spelt. */
 bool is_same_output(const char *path, const char *other);
 
 #endif

@@ -1,7 +1,8 @@
 #include "problem.h"
 
+#include "files/values_file.h"
 #include "input.h"
-#include "logs/values_file.h"
+#include "mdp/blame.h"
 #include "terminal.h"
 
 #include <stdlib.h>
@@ -9,22 +10,13 @@
 
 static bool is_standard_input(const char *path) { return path && strcmp(path, "-") == 0; }
 
-/* The library knows a fault's line, but not its file. */
-static bool blame_file(const char *source, const char *message, bsw_report *report) {
-    report->source = NULL;
-    bool has_line = bsw_starts_with(bsw_span_of(message), "line ");
-    return BSW_FAIL(report, "%s%s %s", source, has_line ? "," : ":", message);
-}
-
 static bool read_model(problem *p, const options *given, bsw_report *report) {
     bsw_text text;
     bool ok = read_file(&text, given->input, report) &&
-              bsw_model_file_read(&p->file, &text, given->decimal, report);
+              bsw_model_file_read(&p->file, &text, &given->text, report);
     bsw_text_free(&text);
-    if (!ok) return false;
-    if (bsw_model_new(&p->file.args, &p->model, &p->context) != BSW_OK)
-        return blame_file(report->source, p->message, report);
-    bsw_model_file_drop_rows(&p->file);
+    if (!ok || bsw_model_from_file(&p->file, &p->model, &p->context, report) != BSW_OK)
+        return false;
     p->info = bsw_model_describe(p->model);
     return true;
 }
@@ -33,7 +25,7 @@ static bool read_model(problem *p, const options *given, bsw_report *report) {
 static bool read_table(bsw_text *text, const char *path, const char *hint, bsw_report *report) {
     if (read_file(text, path, report)) return true;
     if (!is_standard_input(path) && access(path, F_OK) != 0)
-        bsw_append(report->error, sizeof report->error, "; %s", hint);
+        bsw_append(report->error.text, sizeof report->error.text, "; %s", hint);
     return false;
 }
 
@@ -45,7 +37,7 @@ static bool read_policy_and_values(problem *p, const options *given, bsw_report 
     } else if (given->policy) {
         ok = read_table(&text, given->policy, "--policy takes a file, or the word uniform",
                         report) &&
-             bsw_policy_file_read(&p->policy, &text, &p->file, given->decimal, report);
+             bsw_policy_file_read(&p->policy, &text, &p->file, given->text.decimal, report);
         p->policy_source = report->source;
         if (ok && p->policy.step && given->horizon == 0)
             ok = BSW_FAIL(report, "a policy with a step column is only for evaluate --horizon");
@@ -59,7 +51,7 @@ static bool read_policy_and_values(problem *p, const options *given, bsw_report 
                         report);
     }
     if (ok && given->values)
-        ok = bsw_values_file_read(&p->claimed, &text, &p->file, given->decimal, report);
+        ok = bsw_values_file_read(&p->claimed, &text, &p->file, given->text.decimal, report);
     bsw_text_free(&text);
     return ok;
 }
@@ -114,13 +106,10 @@ bool find_state(const problem *p, const char *option, const char *label, int64_t
 bool succeeded(const problem *p, bsw_status status, bsw_report *report) {
     clear_progress();
     if (status == BSW_OK) return true;
-    bsw_span message = bsw_span_of(p->message);
-    if (bsw_ends_with(message, " max_steps")) /* the library's name for the option */
-        return BSW_FAIL(report, "%.*s--max-steps", (int)(message.size - strlen("max_steps")),
-                        p->message);
-    if (p->policy_source && (bsw_starts_with(message, "line ") || strstr(p->message, "policy")))
-        return blame_file(p->policy_source, p->message, report);
-    return BSW_FAIL(report, "%s", p->message);
+    if (bsw_blamed.max_steps) return BSW_FAIL(report, "%s (--max-steps)", p->message);
+    if (bsw_blamed.policy) report->source = p->policy_source;
+    bsw_take_failure(&p->context, report);
+    return false;
 }
 
 void put_state(bsw_writer *writer, const problem *p, int64_t state) {

@@ -2,9 +2,9 @@
 #ifndef BSW_CLI_PROBLEM_H
 #define BSW_CLI_PROBLEM_H
 
-#include "logs/policy_file.h"
-#include "logs/writer.h"
+#include "files/policy_file.h"
 #include "options.h"
+#include "text/writer.h"
 
 /* `args` and `context` point into this struct, so it must not move. */
 typedef struct problem {

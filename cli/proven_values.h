@@ -2,8 +2,8 @@
 #ifndef BSW_CLI_PROVEN_VALUES_H
 #define BSW_CLI_PROVEN_VALUES_H
 
-#include "logs/charconv.h"
 #include "options.h"
+#include "text/charconv.h"
 
 /* Solves if `optimal`, else evaluates, and writes the table. */
 bool write_proven_values(const options *given, bool optimal, bsw_report *report);

@@ -17,10 +17,40 @@ void clear_progress(void) {
     (void)ignored;
 }
 
-void say(void *context, const char *text) {
+static void print_option(const bsw_option *option) {
+    (void)fputs("--", stderr);
+    for (const char *c = option->name; *c; c++)
+        (void)fputc(*c == '_' ? '-' : *c, stderr);
+    if (option->form != BSW_OPTION_SET) return;
+    bool is_word = true;
+    for (const char *c = option->value; *c; c++)
+        is_word &= bsw_is_lower(*c) || bsw_is_digit(*c) || strchr("_-,", *c);
+    (void)fprintf(stderr, is_word ? " %s" : " '%s'", option->value);
+}
+
+void say(void *context, const bsw_message *message) {
+    static const char *const severities[] = {"", "warning: ", "error: "};
     (void)context;
     clear_progress();
-    (void)fprintf(stderr, "backsweep: %s\n", text);
+    const bsw_about *about = &message->about;
+    char place[32] = "";
+    if (about->line || about->row)
+        bsw_append(place, sizeof place, about->line ? "line %zu" : "row %zu",
+                   about->line ? about->line : about->row - 1);
+    bool leads = *place && about->severity == BSW_ERROR;
+    (void)fprintf(stderr, "backsweep: %s", severities[about->severity]);
+    if (about->source) (void)fprintf(stderr, "%s%s ", about->source, leads ? "," : ":");
+    if (leads) (void)fprintf(stderr, "%s: ", place);
+    const bsw_option *option = message->options;
+    for (const char *rest = message->text; *rest;) {
+        const char *hole = strchr(rest, BSW_OPTION_HOLE);
+        size_t size = hole ? (size_t)(hole - rest) : strlen(rest);
+        (void)fwrite(rest, 1, size, stderr);
+        if (hole && option < message->options + message->option_count) print_option(option++);
+        rest += size + (hole != NULL);
+    }
+    if (*place && !leads) (void)fprintf(stderr, " (first at %s)", place);
+    (void)fputc('\n', stderr);
 }
 
 int show_progress(void *task, double done) {

@@ -2,10 +2,10 @@
 #ifndef BSW_CLI_TERMINAL_H
 #define BSW_CLI_TERMINAL_H
 
-#include <stdbool.h>
+#include "text/report.h"
 
 /* For a bsw_report. */
-void say(void *context, const char *text);
+void say(void *context, const bsw_message *message);
 bool show_reading(void *context, double done);
 
 /* For a bsw_context. `task` is a string such as "solving". */

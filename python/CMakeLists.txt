@@ -16,7 +16,8 @@ add_library(_core MODULE
   extension/audit.c extension/borrow.c extension/call.c extension/estimators.c extension/label_list.c
   extension/model_call.c extension/model_reading.c extension/models.c extension/module.c
   extension/outputs.c extension/plan.c extension/planning.c extension/run.c extension/sampling.c
-  extension/datasets.c extension/text_cells.c extension/text_log.c extension/torch.c extension/xla.c)
+  extension/datasets.c extension/messages.c extension/steps.c extension/text_cells.c
+  extension/text_log.c extension/torch.c extension/xla.c)
 target_compile_definitions(_core PRIVATE PY_SSIZE_T_CLEAN)
 # The limited API has buffers only from 3.11 on, and free-threaded builds have no such API.
 set(abi ${Python_SOABI})
@@ -38,7 +39,7 @@ else()
   set_target_properties(_core PROPERTIES PREFIX "" SUFFIX .${abi}.so)
 endif()
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_dir})
-target_link_libraries(_core PRIVATE backsweep_settings backsweep_logs backsweep::backsweep_static)
+target_link_libraries(_core PRIVATE backsweep_settings backsweep_files backsweep::backsweep_static)
 if(NOT APPLE AND NOT WIN32)
   # Keeps this copy of the library apart from any other in the process.
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
@@ -58,4 +59,12 @@ else()
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${CMAKE_CURRENT_BINARY_DIR}/${source}
          SYMBOLIC)
   endforeach()
+  # What pip makes of [project.scripts].
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/backsweep-datasets
+       CONTENT "#!${Python_EXECUTABLE}
+import sys
+sys.path.insert(0, '${CMAKE_CURRENT_BINARY_DIR}')
+from backsweep._datasets.command import main
+sys.exit(main())
+"      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 endif()

@@ -81,7 +81,7 @@ typedef enum bsw_method {
 typedef struct bsw_learn_args {
     size_t size; /* sizeof(bsw_learn_args) */
 
-    /* Needs rewards, which are finite, and gamma, a number. Takes axis, offsets, terminated,
+    /* Needs rewards, which are finite, and gamma, as for returns. Takes axis, offsets, terminated,
      * truncated and mask. */
     const bsw_args *steps;
     int64_t method; /* a bsw_method */

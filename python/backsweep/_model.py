@@ -1,15 +1,15 @@
 """The model that the library holds, and the labels of its states and actions."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _model_rows
+from . import _core, _messages, _model_rows
 from ._conversions import Floats, Integers
 from ._model_rows import Rows
+from ._names import as_line, listed_names
 from ._numbering import Numbering
 from ._progress import Progress
 from ._types import ArrayLike
@@ -37,21 +37,26 @@ class Model:
         raise TypeError("use Model.read_csv, from_arrays, from_pairs or from_gymnasium")
 
     @classmethod
-    def read_csv(cls, path: str | os.PathLike[str]) -> "Self":
+    def read_csv(
+        cls, path: str | os.PathLike[str], *, names: Sequence[str] | None = None
+    ) -> "Self":
         """Read the columns ``state,action,next_state,probability,reward[,terminated]``.
 
         Labels are text, and are numbered in order of first appearance. Probabilities may be
         fractions such as ``1/3``. Repeated rows add up, nothing follows a terminated row, and a
         state with no rows is worth 0. Without ``action`` the model is a reward process.
         A warning names what may be a slip, such as an unused column or a state with no rows.
+        ``names`` lists the columns of a file that has no header.
         """
         if not isinstance(path, str | bytes | os.PathLike):
             raise TypeError(f"path is a {type(path).__name__}, expected the name of a file")
         os.stat(path)  # so that a missing file raises what it does elsewhere in Python
         with Progress("read_csv") as progress:
-            handle, notes = _core.read_model(os.fsencode(path), progress)
-        for note in notes.splitlines():
-            warnings.warn(note, stacklevel=2)
+            answer = _core.read_model(os.fsencode(path), as_line(listed_names(names)), progress)
+        name = os.fsdecode(path)
+        handle = _messages.checked(
+            answer, lambda said: _messages.warn(f"{name}: {said.text}"), name
+        )
         return cls._holding(handle)
 
     @classmethod

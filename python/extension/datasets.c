@@ -1,259 +1,245 @@
+/* What needs no more than names, or one block of cells. */
 #include "datasets.h"
 
 #include "errors.h"
 
-#include "logs/cells.h"
-#include "logs/estimate.h"
-#include "logs/labels.h"
+#include "files/formats.h"
+#include "text/cells.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
-enum { MOST_NOTES = 12, MOST_BUFFERS = 8, TABLE_ROLES = BSW_ROLE_NEXT_VALUE + 1 };
-
-static const char order_capsule[] = "backsweep.order";
-
-/* One call's options, borrowed buffers and notes. Only the buffers need the GIL. */
-typedef struct {
-    bsw_recipe recipe;
-    bsw_choices choices;
-    bsw_report report;
-    int buffer_count, note_count;
-    Py_buffer buffers[MOST_BUFFERS];
-    struct {
-        size_t row;
-        char text[BSW_REPORT_SIZE];
-    } notes[MOST_NOTES];
-} table_call;
-
-static void keep_row_note(void *context, size_t row, const char *text) {
-    table_call *call = context;
-    if (call->note_count == MOST_NOTES) return;
-    call->notes[call->note_count].row = row;
-    bsw_append(call->notes[call->note_count++].text, BSW_REPORT_SIZE, "%s", text);
-}
-
-static void keep_note(void *context, const char *text) { keep_row_note(context, SIZE_MAX, text); }
-
-/* `options` is Request.for_library(), and owns the names. */
-static table_call *begin(PyObject *options) {
-    table_call *call = PyMem_Calloc(1, sizeof *call);
-    if (!call) return (table_call *)PyErr_NoMemory();
-    call->report = (bsw_report){.note = keep_note, .note_row = keep_row_note, .context = call};
-    bsw_recipe *recipe = &call->recipe;
-    int advantages = 0, autoreset = 0;
-    PyObject *names;
-    bool ok = PyArg_ParseTuple(options, "dddppO!", &recipe->gamma, &recipe->n, &recipe->lam,
-                               &advantages, &autoreset, &PyTuple_Type, &names);
-    for (int role = 0; ok && role < TABLE_ROLES; role++) {
-        PyObject *name = PyTuple_GetItem(names, role);
-        ok = name && PyArg_Parse(name, "z", &call->choices.names[role]);
+int bsw_to_request(PyObject *options, void *result) {
+    request *r = result;
+    *r = (request){0};
+    bsw_choices *choices = &r->choices;
+    int advantages, autoreset, unordered, is_duration, values, labels;
+    PyObject *per_file, *names;
+    if (!PyArg_Parse(options, "(dddpppO(dp)iiO!)", &choices->gamma, &r->recipe.n, &r->recipe.lam,
+                     &advantages, &autoreset, &unordered, &per_file, &choices->time_unit.size,
+                     &is_duration, &values, &labels, &PyDict_Type, &names))
+        return false;
+    r->recipe.advantages = advantages;
+    choices->autoreset = autoreset;
+    choices->unordered = unordered;
+    choices->time_unit.is_duration = is_duration;
+    choices->files = per_file == Py_None   ? BSW_FILES_UNSAID
+                     : per_file == Py_True ? BSW_FILES_APART
+                                           : BSW_FILES_JOINED;
+    choices->values = values < 0 ? bsw_values_needed(&r->recipe) : (bsw_value_use)values;
+    choices->states = labels > 0;
+    choices->actions = labels > 1;
+    for (bsw_role role = 0; role < BSW_ROLE_COUNT; role++) {
+        PyObject *name = PyDict_GetItemString(names, bsw_role_name(role));
+        if (name && !PyArg_Parse(name, "s", &choices->names[role])) return false;
     }
-    recipe->advantages = advantages;
-    call->choices.autoreset = autoreset;
-    call->choices.values = bsw_values_needed(recipe);
-    if (ok) return call;
-    PyMem_Free(call);
-    return NULL;
+    return true;
 }
 
-/* SIZE_MAX, for no row, becomes -1. */
-static PyObject *note_list(const table_call *call) {
-    PyObject *list = PyList_New(call->note_count);
-    for (int i = 0; list && i < call->note_count; i++) {
-        PyObject *note = Py_BuildValue("Nn", bsw_decode_message(call->notes[i].text),
-                                       (Py_ssize_t)call->notes[i].row);
-        if (!note || PyList_SetItem(list, i, note)) Py_CLEAR(list);
-    }
-    return list;
+int bsw_to_role(PyObject *name, void *result) {
+    for (bsw_role role = 0; role < BSW_ROLE_COUNT; role++)
+        if (PyUnicode_Check(name) && !PyUnicode_CompareWithASCIIString(name, bsw_role_name(role))) {
+            *(bsw_role *)result = role;
+            return true;
+        }
+    return PyErr_Format(PyExc_ValueError, "%R is no role", name) != NULL;
 }
 
-/* Ends the call with (result, error, notes), taking over the result. NULL stands for an exception.
- */
-static PyObject *finish(table_call *call, PyObject *result) {
-    while (call->buffer_count)
-        PyBuffer_Release(&call->buffers[--call->buffer_count]);
-    PyObject *answer = result ? Py_BuildValue("NNN", result, bsw_decode_message(call->report.error),
-                                              note_list(call))
-                              : NULL;
-    PyMem_Free(call);
-    return answer;
-}
-
-/* NULL for None, and from the first exception on. */
-static void *borrow(table_call *call, PyObject *array, size_t bytes, int flags) {
-    if (array == Py_None || PyErr_Occurred()) return NULL;
-    assert(call->buffer_count < MOST_BUFFERS);
-    Py_buffer *buffer = &call->buffers[call->buffer_count];
-    if (PyObject_GetBuffer(array, buffer, flags)) return NULL;
-    call->buffer_count++;
-    if ((size_t)buffer->len == bytes) return buffer->buf;
-    PyErr_Format(PyExc_ValueError, "a column has %zd bytes, expected %zu", buffer->len, bytes);
-    return NULL;
-}
-
-static bool borrow_numbers(table_call *call, PyObject *const numbers[3], bsw_steps *steps) {
-    size_t bytes = steps->count * sizeof(double);
-    steps->rewards = borrow(call, numbers[0], bytes, PyBUF_SIMPLE);
-    steps->values = borrow(call, numbers[1], bytes, PyBUF_SIMPLE);
-    steps->next_values = borrow(call, numbers[2], bytes, PyBUF_SIMPLE);
-    return !PyErr_Occurred();
-}
-
-static PyObject *column_list(const bsw_columns *columns) {
-    PyObject *list = PyList_New(TABLE_ROLES);
-    for (int role = 0; list && role < TABLE_ROLES; role++) {
-        PyObject *column = Py_BuildValue("nii", (Py_ssize_t)columns->index[role],
-                                         columns->negated[role], columns->guessed[role]);
-        if (!column || PyList_SetItem(list, role, column)) Py_CLEAR(list);
-    }
-    return list;
-}
-
-PyObject *bsw_python_find_columns(PyObject *module, PyObject *arguments) {
-    (void)module;
-    PyObject *options, *list;
-    if (!PyArg_ParseTuple(arguments, "O!O!", &PyTuple_Type, &options, &PyList_Type, &list))
-        return NULL;
-    table_call *call = begin(options);
-    if (!call) return NULL;
+/* For the caller to free. NULL comes with an exception. */
+static bsw_span *spans_of(PyObject *list) {
     Py_ssize_t count = PyList_Size(list);
+    if (count < 0) return NULL;
     bsw_span *names = calloc((size_t)count + 1, sizeof *names);
-    if (!names) return finish(call, PyErr_NoMemory());
-    bool ok = true;
-    for (Py_ssize_t i = 0; ok && i < count; i++) {
+    if (!names) return (bsw_span *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count; i++) {
         Py_ssize_t size = 0;
         names[i].data = PyUnicode_AsUTF8AndSize(PyList_GetItem(list, i), &size);
         names[i].size = (size_t)size;
-        ok = names[i].data != NULL;
+        if (names[i].data) continue;
+        free(names);
+        return NULL;
     }
-    bsw_columns columns;
-    if (ok) bsw_find_columns(names, (size_t)count, &call->choices, &columns, &call->report);
-    free(names);
-    return finish(call, ok ? column_list(&columns) : NULL);
+    return names;
 }
 
-PyObject *bsw_python_read_flag(PyObject *module, PyObject *arguments) {
+bool bsw_find_named_columns(PyObject *names, const bsw_choices *choices, bsw_columns *columns,
+                            bsw_report *report) {
+    bsw_span *spans = spans_of(names);
+    bool ok =
+        spans && bsw_find_columns(spans, (size_t)PyList_Size(names), choices, columns, report);
+    free(spans);
+    return ok;
+}
+
+static PyObject *column_list(const bsw_columns *columns, const bsw_keys *keys) {
+    static const char *const contents[] = {"numbers", "positions", "flags", "hints", "ids", "own"};
+    PyObject *list = PyList_New(0);
+    for (bsw_role role = 0; list && role < BSW_ROLE_COUNT; role++) {
+        if (!bsw_has(columns, role)) continue;
+        PyObject *column = Py_BuildValue(
+            "snsiiiii", bsw_role_name(role), (Py_ssize_t)columns->index[role],
+            contents[bsw_role_content(role)], columns->negated[role], columns->guessed[role],
+            columns->optional[role], keys->envs >> role & 1, keys->episodes >> role & 1);
+        if (!column || PyList_Append(list, column)) Py_CLEAR(list);
+        Py_XDECREF(column);
+    }
+    return list;
+}
+
+/* (request, names, whether they are final) -> for each role, the fields of columns.Column. Final
+ * ones get their note, and must be enough to order the rows. */
+static PyObject *find_columns(PyObject *module, PyObject *arguments) {
+    (void)module;
+    request r;
+    PyObject *names;
+    int is_final;
+    if (!PyArg_ParseTuple(arguments, "O&Op", bsw_to_request, &r, &names, &is_final)) return NULL;
+    inbox box;
+    bsw_open_inbox(&box);
+    bsw_columns columns;
+    bsw_keys keys;
+    r.choices.unordered &= is_final != 0;
+    bool ok = bsw_find_named_columns(names, &r.choices, &columns, &box.report) &&
+              bsw_find_keys(&columns, &r.choices, &keys, &box.report);
+    if (ok && is_final) bsw_note_columns(&columns, &box.report);
+    return bsw_answer(&box, ok                 ? column_list(&columns, &keys)
+                            : PyErr_Occurred() ? NULL
+                                               : Py_NewRef(Py_None));
+}
+
+static PyObject *may_have_role(PyObject *module, PyObject *arguments) {
+    (void)module;
+    request r;
+    const char *name;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "O&y#", bsw_to_request, &r, &name, &size)) return NULL;
+    return PyBool_FromLong(bsw_may_have_role((bsw_span){name, (size_t)size}, &r.choices));
+}
+
+static PyObject *free_name(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *names;
+    const char *wanted;
+    bsw_span *spans = PyArg_ParseTuple(arguments, "Os", &names, &wanted) ? spans_of(names) : NULL;
+    if (!spans) return NULL;
+    inbox box;
+    bsw_open_inbox(&box);
+    bsw_excerpt name = bsw_free_name(spans, (size_t)PyList_Size(names), wanted, &box.report);
+    free(spans);
+    return bsw_answer(&box, bsw_decode_message(name.text));
+}
+
+static PyObject *read_time_unit(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *text;
+    if (!PyArg_ParseTuple(arguments, "s", &text)) return NULL;
+    inbox box;
+    bsw_open_inbox(&box);
+    bsw_time_unit unit;
+    bsw_read_time_unit(text, &unit, &box.report);
+    return bsw_answer(&box, Py_BuildValue("di", unit.size, unit.is_duration));
+}
+
+/* A file's first bytes -> its format's key, or "" for what may be delimited text. */
+static PyObject *format_of(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *head;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "y#", &head, &size)) return NULL;
+    const bsw_file_format *format = bsw_format_of((bsw_span){head, (size_t)size});
+    return PyUnicode_FromString(format ? format->key : "");
+}
+
+static PyObject *is_number(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *text;
     Py_ssize_t size;
     if (!PyArg_ParseTuple(arguments, "s#", &text, &size)) return NULL;
-    bool flag;
-    if (bsw_read_flag((bsw_span){text, (size_t)size}, &flag) != BSW_READ) Py_RETURN_NONE;
-    return PyBool_FromLong(flag);
+    return PyBool_FromLong(bsw_is_number(bsw_trim((bsw_span){text, (size_t)size})));
 }
 
-static bool number_block(bsw_labels *labels, PyObject *pair) {
-    Py_buffer ids, codes;
-    if (!PyArg_Parse(pair, "(y*w*)", &ids, &codes)) return false;
-    size_t count = (size_t)Py_MIN(ids.len / 8, codes.len / 4);
-    PyThreadState *thread = PyEval_SaveThread();
-    bool ok = bsw_label_integers(labels, ids.buf, count, codes.buf);
-    PyEval_RestoreThread(thread);
-    PyBuffer_Release(&ids);
-    PyBuffer_Release(&codes);
-    if (!ok) PyErr_NoMemory();
-    return ok;
+void bsw_release_block(block *b) {
+    for (int i = 0; i < 4; i++)
+        PyBuffer_Release(&b->buffers[i]);
 }
 
-PyObject *bsw_python_number_ids(PyObject *module, PyObject *iterable) {
-    (void)module;
-    PyObject *blocks = PyObject_GetIter(iterable);
-    if (!blocks) return NULL;
-    bsw_labels labels = {0};
-    bool ok = true;
-    for (PyObject *pair; ok && (pair = PyIter_Next(blocks)); Py_DECREF(pair))
-        ok = number_block(&labels, pair);
-    Py_DECREF(blocks);
-    uint32_t count = labels.count;
-    bsw_labels_free(&labels);
-    return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLong(count);
-}
-
-static void free_order(PyObject *capsule) {
-    bsw_order *order = PyCapsule_GetPointer(capsule, order_capsule);
-    bsw_order_free(order);
-    free(order);
-}
-
-PyObject *bsw_python_order_steps(PyObject *module, PyObject *arguments) {
-    (void)module;
-    PyObject *options, *numbers[3], *step, *flags, *codes[3];
+bool bsw_borrow_block(PyObject *tuple, block *b) {
+    static const char types[] = "bifto"; /* in the order of bsw_cell_type */
+    Py_buffer *values = b->buffers, *text = values + 1, *indices = values + 2, *valid = values + 3;
+    int letter;
     Py_ssize_t count;
-    bsw_steps steps = {0};
-    if (!PyArg_ParseTuple(arguments, "O!n(OOO)O(OI)((OI)(OI)(OI))", &PyTuple_Type, &options, &count,
-                          &numbers[0], &numbers[1], &numbers[2], &step, &flags, &steps.flag_columns,
-                          &codes[0], &steps.episode.count, &codes[1], &steps.env.count, &codes[2],
-                          &steps.agent.count))
+    if (!PyArg_Parse(tuple, "(Cnz*z*z*z*)", &letter, &count, values, text, indices, valid))
+        return false;
+    const char *type = memchr(types, letter, sizeof types - 1);
+    b->cells = (bsw_cells){type ? (bsw_cell_type)(type - types) : BSW_OBJECTS,
+                           (size_t)count,
+                           values->buf,
+                           text->buf ? text->buf : "",
+                           indices->buf,
+                           valid->buf};
+    const Py_ssize_t sizes[] = {count, 8 * count, 8 * count, indices->buf ? 0 : 8 * count + 8, 0};
+    if (count >= 0 && values->len >= sizes[b->cells.type] &&
+        (!indices->buf || indices->len == 4 * count) && (!valid->buf || valid->len == count))
+        return true;
+    bsw_release_block(b);
+    return PyErr_Format(PyExc_ValueError, "a block is shorter than its %zd cells", count) != NULL;
+}
+
+bool bsw_borrow_column(PyObject *array, size_t bytes, Py_buffer *buffer) {
+    if (PyObject_GetBuffer(array, buffer, PyBUF_WRITABLE)) return false;
+    if ((size_t)buffer->len == bytes) return true;
+    PyErr_Format(PyExc_ValueError, "a column has %zd bytes, expected %zu", buffer->len, bytes);
+    PyBuffer_Release(buffer);
+    return false;
+}
+
+/* For calls of (block, an array with an entry of so many bytes for each cell). */
+static PyObject *fill(PyObject *arguments, size_t size, void (*work)(const bsw_cells *, void *)) {
+    PyObject *tuple, *array;
+    block b;
+    if (!PyArg_ParseTuple(arguments, "OO", &tuple, &array) || !bsw_borrow_block(tuple, &b))
         return NULL;
-    steps.count = (size_t)count;
-    if (steps.count > BSW_MAX_ROWS)
-        return PyErr_Format(PyExc_ValueError, "there are more than the limit of %u rows",
-                            BSW_MAX_ROWS);
-    table_call *call = begin(options);
-    if (!call) return NULL;
-    steps.step = borrow(call, step, steps.count * sizeof(double), PyBUF_SIMPLE);
-    steps.flags = borrow(call, flags, steps.count, PyBUF_SIMPLE);
-    bsw_ids *ids[] = {&steps.episode, &steps.env, &steps.agent};
-    for (int i = 0; i < 3; i++)
-        ids[i]->codes = borrow(call, codes[i], steps.count * sizeof(uint32_t), PyBUF_SIMPLE);
-    if (!borrow_numbers(call, numbers, &steps)) return finish(call, NULL);
-    bsw_order *order = calloc(1, sizeof *order);
-    if (!order) return finish(call, PyErr_NoMemory());
-    PyObject *capsule = PyCapsule_New(order, order_capsule, free_order);
-    if (!capsule) {
-        free(order);
-        return finish(call, NULL);
-    }
-    PyThreadState *thread = PyEval_SaveThread();
-    bsw_prepare_steps(&steps, &call->choices, order, &call->report);
-    PyEval_RestoreThread(thread);
-    int role = order->bad_role == BSW_ROLE_COUNT ? -1 : (int)order->bad_role;
-    return finish(call, Py_BuildValue("Nni", capsule, (Py_ssize_t)order->bad_row, role));
+    Py_buffer to;
+    bool ok = bsw_borrow_column(array, b.cells.count * size, &to);
+    if (ok) work(&b.cells, to.buf);
+    if (ok) PyBuffer_Release(&to);
+    bsw_release_block(&b);
+    return ok ? Py_NewRef(Py_None) : NULL;
 }
 
-/* The caller's numbers are only borrowed, so rows out of order go through copies. */
-static bool estimate_in_row_order(table_call *call, bsw_steps *steps, const bsw_order *order,
-                                  double *const *columns) {
-    double **numbers[] = {&steps->rewards, &steps->values, &steps->next_values}, *copies[3] = {0};
-    bool ok = true;
-    for (int i = 0; ok && order->rows && i < 3; i++) {
-        if (!*numbers[i]) continue;
-        copies[i] = malloc(order->count * sizeof(double));
-        ok = copies[i] || BSW_OUT_OF_MEMORY(&call->report);
-        if (ok) bsw_gather(order, *numbers[i], copies[i]);
-        *numbers[i] = copies[i];
-    }
-    ok = ok && bsw_estimate(steps, order, &call->choices, &call->recipe, columns, &call->report);
-    for (int i = 0; ok && copies[0] && i < BSW_MOST_NEW_COLUMNS && columns[i]; i++) {
-        memcpy(copies[0], columns[i], order->count * sizeof(double));
-        bsw_scatter(order, copies[0], columns[i]);
-    }
-    for (int i = 0; i < 3; i++)
-        free(copies[i]);
-    return ok;
-}
+static void mix_hashes(const bsw_cells *cells, void *hashes) { bsw_hash_ids(cells, hashes); }
 
-PyObject *bsw_python_estimate_steps(PyObject *module, PyObject *arguments) {
+static PyObject *hash_ids(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *options, *capsule, *numbers[3], *outputs[BSW_MOST_NEW_COLUMNS] = {Py_None, Py_None};
-    const char *names[BSW_MOST_NEW_COLUMNS];
-    if (!PyArg_ParseTuple(arguments, "O!O(OOO)(sO)|(sO)", &PyTuple_Type, &options, &capsule,
-                          &numbers[0], &numbers[1], &numbers[2], &names[0], &outputs[0], &names[1],
-                          &outputs[1]))
-        return NULL;
-    const bsw_order *order = PyCapsule_GetPointer(capsule, order_capsule);
-    table_call *call = order ? begin(options) : NULL;
-    if (!call) return NULL;
-    bsw_steps steps = {.count = order->count};
-    double *columns[BSW_MOST_NEW_COLUMNS];
-    for (int i = 0; i < BSW_MOST_NEW_COLUMNS; i++)
-        columns[i] = borrow(call, outputs[i], steps.count * sizeof(double), PyBUF_WRITABLE);
-    if (!borrow_numbers(call, numbers, &steps)) return finish(call, NULL);
-    PyThreadState *thread = PyEval_SaveThread();
-    bool ok = estimate_in_row_order(call, &steps, order, columns);
-    for (int i = 0; ok && i < BSW_MOST_NEW_COLUMNS && columns[i]; i++)
-        bsw_warn_of_overflow(columns[i], steps.count, names[i], &call->report);
-    PyEval_RestoreThread(thread);
-    return finish(call, Py_NewRef(Py_None));
+    return fill(arguments, sizeof(uint64_t), mix_hashes);
+}
+
+static void mark_formulas(const bsw_cells *cells, void *marks) {
+    for (size_t i = 0; i < cells->count; i++)
+        ((uint8_t *)marks)[i] = cells->type == BSW_TEXTS && (!cells->valid || cells->valid[i]) &&
+                                bsw_is_formula(bsw_text_at(cells, i));
+}
+
+static PyObject *find_formulas(PyObject *module, PyObject *arguments) {
+    (void)module;
+    return fill(arguments, 1, mark_formulas);
+}
+
+int bsw_add_datasets(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"find_columns", find_columns, METH_VARARGS, NULL},
+        {"may_have_role", may_have_role, METH_VARARGS, NULL},
+        {"free_name", free_name, METH_VARARGS, NULL},
+        {"read_time_unit", read_time_unit, METH_VARARGS, NULL},
+        {"format_of", format_of, METH_VARARGS, NULL},
+        {"is_number", is_number, METH_VARARGS, NULL},
+        {"hash_ids", hash_ids, METH_VARARGS, NULL},
+        {"find_formulas", find_formulas, METH_VARARGS, NULL},
+        {NULL, NULL, 0, NULL},
+    };
+    return PyModule_AddFunctions(module, methods) ||
+           PyModule_AddFunctions(module, bsw_step_methods) ||
+           PyModule_AddFunctions(module, bsw_text_log_methods) ||
+           PyModule_AddFunctions(module, bsw_text_cell_methods) ||
+           PyModule_AddStringConstant(module, "FILE_COLUMN", BSW_FILE_COLUMN) ||
+           PyModule_AddIntConstant(module, "HEAD_BYTES", BSW_HEAD_BYTES);
 }

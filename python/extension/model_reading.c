@@ -1,31 +1,47 @@
 #include "model_reading.h"
 
-#include "logs/model_file.h"
+#include "messages.h"
 
-static void keep_note(void *data, const char *text) {
-    file_reading *reading = data;
-    bsw_append(reading->notes, sizeof reading->notes, "%s\n", text);
+#include "files/formats.h"
+#include "files/model_file.h"
+
+struct file_reading {
+    const char *path;
+    bsw_text_options options;
+    inbox box;
+};
+
+file_reading *bsw_begin_reading(const char *path, const char *names) {
+    file_reading *reading = PyMem_Malloc(sizeof *reading);
+    if (!reading) return (file_reading *)PyErr_NoMemory();
+    *reading = (file_reading){.path = path, .options.names = names};
+    bsw_open_inbox(&reading->box);
+    return reading;
+}
+
+PyObject *bsw_end_reading(file_reading *reading, PyObject *result) {
+    PyObject *answer = bsw_answer(&reading->box, result);
+    PyMem_Free(reading);
+    return answer;
 }
 
 static bool may_go_on(void *data, double done) {
-    const bsw_context *context = ((file_reading *)data)->context;
+    const bsw_context *context = ((inbox *)data)->context;
     return context->progress(context->progress_data, done) == 0;
 }
 
-bsw_status bsw_read_model_file(const char *path, bsw_model **model, file_reading *reading) {
-    const bsw_context *context = reading->context;
-    bsw_report report = {
-        .source = path, .note = keep_note, .progress = may_go_on, .context = reading};
+bsw_status bsw_read_model_file(file_reading *reading, bsw_model **model, bsw_context *context) {
+    inbox *box = &reading->box;
+    bsw_report *report = &box->report;
+    report->progress = may_go_on;
+    box->context = context;
     bsw_text text = {0};
     bsw_model_file file = {0};
-    const bool is_read =
-        bsw_text_read(&text, path, &report) && bsw_model_file_read(&file, &text, 0, &report);
+    const bool is_read = bsw_text_read(&text, reading->path, report) &&
+                         bsw_finish_delimited(&text, report) &&
+                         bsw_model_file_read(&file, &text, &reading->options, report);
     bsw_text_free(&text);
-    const bsw_status status = is_read ? bsw_model_new(&file.args, model, context) : BSW_BAD_VALUE;
+    const bsw_status status = is_read ? bsw_model_from_file(&file, model, context, report) : BSW_OK;
     bsw_model_file_free(&file);
-    if (status == BSW_OK) return status;
-    if (is_read) bsw_set_error(&report, 0, "%s", context->message);
-    context->message[0] = '\0';
-    bsw_append(context->message, context->message_size, "%s", report.error);
-    return status;
+    return status == BSW_BAD_VALUE ? BSW_OK : status;
 }

@@ -69,16 +69,17 @@ PyObject *bsw_python_read_model(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path;
     PyObject *show_progress;
-    if (!PyArg_ParseTuple(arguments, "yO", &path, &show_progress)) return NULL;
+    const char *names;
+    if (!PyArg_ParseTuple(arguments, "yzO", &path, &names, &show_progress)) return NULL;
+    file_reading *reading = bsw_begin_reading(path, names);
+    if (!reading) return NULL;
     bsw_model *model = NULL;
     model_call call;
     bsw_begin_model_call(&call, show_progress);
-    file_reading reading = {.context = &call.context};
     bsw_release_gil(&call);
-    const bool ok = bsw_retake_gil(&call, bsw_read_model_file(path, &model, &reading));
+    const bool ok = bsw_retake_gil(&call, bsw_read_model_file(reading, &model, &call.context));
     bsw_end_model_call(&call);
-    PyObject *capsule = wrap_model(model, ok);
-    return capsule ? Py_BuildValue("NN", capsule, bsw_decode_message(reading.notes)) : NULL;
+    return bsw_end_reading(reading, ok && !model ? Py_NewRef(Py_None) : wrap_model(model, ok));
 }
 
 static PyObject *bytes_of(const int64_t *numbers, int64_t count) {

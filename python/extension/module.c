@@ -6,7 +6,6 @@
 #include "planning.h"
 #include "run.h"
 #include "sampling.h"
-#include "text_log.h"
 #include "torch.h"
 #include "xla.h"
 
@@ -105,15 +104,6 @@ static PyMethodDef methods[] = {
     {"solve", bsw_python_solve, METH_VARARGS, NULL},
     {"simulate", bsw_python_simulate, METH_VARARGS, NULL},
     {"learn", bsw_python_learn, METH_VARARGS, NULL},
-    {"find_columns", bsw_python_find_columns, METH_VARARGS, NULL},
-    {"read_flag", bsw_python_read_flag, METH_VARARGS, NULL},
-    {"number_ids", bsw_python_number_ids, METH_O, NULL},
-    {"order_steps", bsw_python_order_steps, METH_VARARGS, NULL},
-    {"estimate_steps", bsw_python_estimate_steps, METH_VARARGS, NULL},
-    {"open_log", bsw_python_open_log, METH_VARARGS, NULL},
-    {"log_kinds", bsw_python_log_kinds, METH_O, NULL},
-    {"log_cells", bsw_python_log_cells, METH_VARARGS, NULL},
-    {"write_log", bsw_python_write_log, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -123,6 +113,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "backsweep._co
 PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes the name */
     PyObject *module = find_objects() ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddStringConstant(module, "version", bsw_version())) Py_CLEAR(module);
+    if (module && bsw_add_datasets(module)) Py_CLEAR(module);
 #ifdef Py_GIL_DISABLED
     /* Calls share only objects that are set once, and models, which never change. */
     if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED)) Py_CLEAR(module);

@@ -1,8 +1,10 @@
-#include "text_log.h"
+/* Logs in delimited text, through the command's reader. */
+#include "datasets.h"
 
 #include "errors.h"
 
-#include "logs/extend.h"
+#include "files/extend.h"
+#include "files/formats.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,30 +17,6 @@ static void free_log(PyObject *capsule) {
     bsw_log *log = bsw_log_in(capsule);
     bsw_log_free(log);
     free(log);
-}
-
-typedef struct {
-    const bsw_log *log;
-    char text[4 * BSW_REPORT_SIZE];
-} reading_notes;
-
-/* Only what concerns the text. The columns and episodes get their notes when results are made. */
-static void keep_note(void *context, const char *note) {
-    reading_notes *notes = context;
-    bsw_span span = bsw_span_of(note);
-    if (notes->log->order.count || bsw_starts_with(span, "columns:") ||
-        bsw_starts_with(span, "warning:"))
-        return;
-    bsw_append(notes->text, sizeof notes->text, "%s\n", note);
-}
-
-static bool read_names(PyObject *names, bsw_choices *choices) {
-    for (bsw_role role = 0; role <= BSW_ROLE_NEXT_VALUE; role++) {
-        PyObject *name = PyDict_GetItemString(names, bsw_role_name(role));
-        if (name) choices->names[role] = PyUnicode_AsUTF8AndSize(name, NULL);
-        if (name && !choices->names[role]) return false;
-    }
-    return true;
 }
 
 static PyObject *header_of(const bsw_log *log) {
@@ -57,64 +35,47 @@ static PyObject *header_of(const bsw_log *log) {
     return names;
 }
 
-static PyObject *roles_of(const bsw_columns *columns) {
-    PyObject *roles = PyDict_New();
-    for (bsw_role role = 0; roles && role < BSW_ROLE_COUNT; role++) {
-        if (!bsw_has(columns, role)) continue;
-        PyObject *index = PyLong_FromSize_t(columns->index[role]);
-        if (!index || PyDict_SetItemString(roles, bsw_role_name(role), index)) Py_CLEAR(roles);
-        Py_XDECREF(index);
-    }
-    return roles;
-}
-
-/* The reading has checked the rows and settled the dialect; cells are read again as asked for. */
-static void keep_only_table(bsw_log *log) {
-    bsw_log rest = *log;
-    *log = (bsw_log){.text = rest.text, .table = rest.table, .columns = rest.columns};
-    log->order.count = rest.order.count;
-    rest.text = (bsw_text){0};
-    rest.table = (bsw_table){0};
-    bsw_log_free(&rest);
-}
-
-PyObject *bsw_python_open_log(PyObject *module, PyObject *arguments) {
+/* (path, request, decimal mark or 0, names or None) -> (log, header) */
+static PyObject *open_log(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path;
-    PyObject *names;
-    int use, autoreset, decimal, is_whole;
-    bsw_choices choices = {0};
-    if (!PyArg_ParseTuple(arguments, "yO!ipip", &path, &PyDict_Type, &names, &use, &autoreset,
-                          &decimal, &is_whole) ||
-        !read_names(names, &choices))
+    request r;
+    int decimal;
+    bsw_text_options options = {0};
+    if (!PyArg_ParseTuple(arguments, "yO&iz", &path, bsw_to_request, &r, &decimal, &options.names))
         return NULL;
-    choices.values = (bsw_value_use)use;
-    choices.autoreset = autoreset;
+    options.decimal = (char)decimal;
     bsw_log *log = calloc(1, sizeof *log);
-    if (!log) return PyErr_NoMemory();
-    PyObject *capsule = PyCapsule_New(log, CAPSULE, free_log);
+    PyObject *capsule = log ? PyCapsule_New(log, CAPSULE, free_log) : PyErr_NoMemory();
     if (!capsule) {
         free(log);
         return NULL;
     }
-    reading_notes notes = {.log = log};
-    bsw_report report = {.note = keep_note, .context = &notes};
+    log->steps.choices = r.choices;
+    inbox box;
+    bsw_open_inbox(&box);
     PyThreadState *thread = PyEval_SaveThread();
-    bool ok = bsw_text_read(&log->text, path, &report) &&
-              bsw_log_read(log, &choices, (char)decimal, &report);
+    bool ok = bsw_text_read(&log->text, path, &box.report) &&
+              bsw_finish_delimited(&log->text, &box.report) &&
+              bsw_log_open(log, &options, &box.report);
     PyEval_RestoreThread(thread);
-    /* One file of several has only part of the steps, so their order is judged later, on all. */
-    bool has_steps = log->order.count > 0;
-    if (!ok && (is_whole || !has_steps)) {
-        Py_DECREF(capsule);
-        bsw_raise(BSW_BAD_VALUE, report.error);
-        return NULL;
-    }
-    Py_ssize_t rows = (Py_ssize_t)log->order.count;
-    keep_only_table(log);
-    PyObject *header = header_of(log), *roles = header ? roles_of(&log->columns) : NULL;
-    return Py_BuildValue("(NnNNN)", capsule, rows, header, roles,
-                         roles ? bsw_decode_message(notes.text) : NULL);
+    log->steps.choices = (bsw_choices){0}; /* its names were borrowed */
+    return bsw_answer(&box, Py_BuildValue("NN", capsule, ok ? header_of(log) : PyTuple_New(0)));
+}
+
+/* (log, row) -> its line */
+static PyObject *line_of_row(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *capsule;
+    Py_ssize_t index;
+    const bsw_log *log =
+        PyArg_ParseTuple(arguments, "On", &capsule, &index) ? bsw_log_in(capsule) : NULL;
+    if (!log) return NULL;
+    bsw_record row = {0};
+    bsw_find_step(log, (size_t)index, &row, &(bsw_report){0});
+    size_t line = row.line;
+    bsw_row_free(&row);
+    return PyLong_FromSize_t(line);
 }
 
 typedef struct {
@@ -143,24 +104,30 @@ static bool next_number(void *context, size_t row, size_t column, double *value)
     return true;
 }
 
-PyObject *bsw_python_write_log(PyObject *module, PyObject *arguments) {
+/* (log, rows, path, header of the new columns, take): the log as the command writes it. take()
+ * gives the next rows' new numbers, row after row, as the bytes of doubles. */
+static PyObject *write_log(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule, *names;
     const char *path;
+    Py_ssize_t rows;
     numbers from = {0};
     bsw_extension new = {.number = next_number, .context = &from};
-    if (!PyArg_ParseTuple(arguments, "OyO!O", &capsule, &path, &PyTuple_Type, &names, &from.take) ||
+    if (!PyArg_ParseTuple(arguments, "OnyO!O", &capsule, &rows, &path, &PyTuple_Type, &names,
+                          &from.take) ||
         !PyArg_ParseTuple(names, "s|s", &new.names[0], &new.names[1]))
         return NULL;
     new.count = (size_t)PyTuple_Size(names);
-    new.log = bsw_log_in(capsule);
-    if (!new.log) return NULL;
+    const bsw_log *log = bsw_log_in(capsule);
+    if (!log) return NULL;
+    new.table = &log->table;
+    new.rows = (size_t)rows;
     FILE *file = fopen(path, "w");
     if (!file) return PyErr_SetFromErrnoWithFilename(PyExc_OSError, path);
     bsw_report report = {0};
     int error;
-    bool ok = bsw_write_table(file, &new.log->table.dialect, false, bsw_put_extended, &new, &error,
-                              &report);
+    bool ok =
+        bsw_write_table(file, &log->table.dialect, false, bsw_put_extended, &new, &error, &report);
     if (fclose(file) != 0 && !error) error = errno;
     Py_XDECREF(from.owner);
     if (PyErr_Occurred()) return NULL;
@@ -169,6 +136,13 @@ PyObject *bsw_python_write_log(PyObject *module, PyObject *arguments) {
         return PyErr_SetFromErrno(PyExc_OSError);
     }
     if (ok) Py_RETURN_NONE;
-    bsw_raise(BSW_BAD_VALUE, report.error);
+    bsw_raise(BSW_BAD_VALUE, report.error.text);
     return NULL;
 }
+
+PyMethodDef bsw_text_log_methods[] = {
+    {"open_log", open_log, METH_VARARGS, NULL},
+    {"line_of_row", line_of_row, METH_VARARGS, NULL},
+    {"write_log", write_log, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

@@ -6,7 +6,7 @@
 #include "cpu/stage.h"
 #include "cpu/vector.h"
 
-#include "core/gradient_walk.h"
+#include "walks/gradient_walk.h"
 
 enum {
     STRIP = 1024,         /* time-major sequences side by side */

@@ -7,7 +7,7 @@
 #include "cpu/nstep_kernels.h"
 #include "cpu/vector.h"
 
-#include "core/nstep_walk.h"
+#include "walks/nstep_walk.h"
 
 #include <stdlib.h>
 

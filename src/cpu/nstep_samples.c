@@ -4,7 +4,7 @@
 #include "cpu/nstep.h"
 #include "cpu/vector.h"
 
-#include "core/nstep_sample.h"
+#include "walks/nstep_sample.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
 
 #include "cpu/lanes.h"
 #include "cpu/quads.h"
-#include "formulas/actions.h"
+#include "walks/actions.h"
 
 #include <math.h>
 

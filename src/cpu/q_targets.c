@@ -5,7 +5,7 @@
 #include "cpu/q_kernels.h"
 #include "cpu/reductions.h"
 #include "cpu/vector.h"
-#include "formulas/actions.h"
+#include "walks/actions.h"
 
 BSW_ISA_DISPATCH(bsw_q_table, bsw_q_kernels)
 

@@ -5,7 +5,7 @@
 #include "cpu/flat_tiles.h"
 #include "cpu/isa.h"
 #include "cpu/vector.h"
-#include "formulas/moments.h"
+#include "walks/moments.h"
 
 /* Those that write give 0 where the tile is masked. */
 typedef struct {

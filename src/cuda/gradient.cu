@@ -5,7 +5,7 @@
 #include "cuda/planes.cuh"
 #include "cuda/real.cuh"
 
-#include "core/gradient_walk.h"
+#include "walks/gradient_walk.h"
 
 namespace {
 

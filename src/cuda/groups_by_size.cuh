@@ -4,7 +4,7 @@
 #define BSW_CUDA_GROUPS_BY_SIZE_CUH
 
 #include "cuda/teams.cuh"
-#include "formulas/moments.h"
+#include "walks/moments.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include "cuda/planes.cuh"
 #include "cuda/real.cuh"
 
-#include "core/nstep_sample.h"
+#include "walks/nstep_sample.h"
 
 namespace {
 

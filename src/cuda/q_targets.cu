@@ -1,6 +1,6 @@
 /* A team of threads takes the actions of one state. */
 #include "cuda/teams.cuh"
-#include "formulas/actions.h"
+#include "walks/actions.h"
 
 namespace {
 

@@ -3,6 +3,7 @@
 #include "core/structs.h"
 
 #include <stdio.h>
+#include <string.h>
 
 bsw_status bsw_adopt_cpu_context(bsw_context *whole, const bsw_context *given) {
     BSW_TRY(adopt_context(whole, given));
@@ -36,11 +37,15 @@ bsw_status bsw_open_column(bsw_column *column, const bsw_array *array, const cha
     return BSW_OK;
 }
 
+_Thread_local bsw_blame bsw_blamed;
+
 bsw_phrase bsw_line_phrase(const bsw_column *lines, int64_t index) {
     bsw_phrase phrase = {""};
     if (lines->type) {
         (void)snprintf(phrase.text, sizeof phrase.text, "line %" PRId64 ": ",
                        whole_at(lines, index));
+        bsw_blamed.line = whole_at(lines, index);
+        bsw_blamed.skip = strlen(phrase.text);
     }
     return phrase;
 }

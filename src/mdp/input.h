@@ -3,6 +3,7 @@
 #define BSW_MDP_INPUT_H
 
 #include "core/array.h"
+#include "mdp/blame.h"
 
 #include <math.h>
 

@@ -32,7 +32,6 @@ static bsw_status check_count(int64_t count, const char *name, const bsw_context
 
 static bsw_status check_args(const bsw_learn_args *args, const bsw_call *call) {
     const bsw_context *context = &call->context;
-    BSW_TRY(bsw_check_number(context, &call->args->gamma, "gamma", true, "one number"));
     if (args->method < BSW_FIRST_VISIT || args->method > BSW_Q_LEARNING) {
         return BSW_FAIL(context, BSW_BAD_VALUE, "method is %" PRId64 ", expected a bsw_method",
                         args->method);
@@ -163,7 +162,6 @@ bsw_status bsw_learn(const bsw_learn_args *args, bsw_learn_results *results,
     BSW_TRY(check_results(args, results, &whole));
     bsw_samples log = {.args = args,
                        .context = &whole,
-                       .gamma = call.args->gamma.number,
                        .state_count = args->state_count,
                        .action_count = args->actions.type ? args->action_count : 1};
     bsw_status status = prepare_samples(&log, &call);

@@ -12,7 +12,7 @@ enum { UNKNOWN_STATE = -1 };
 
 typedef struct {
     double reward; /* one step's, or for Monte Carlo the discounted sum to the episode's last */
-    double reach;  /* the discount over those steps but one */
+    double reach;  /* the discount over those steps, divided by gamma */
     int32_t state, action;
     int32_t next;     /* a state, UNKNOWN_STATE, or as in a model state_count for the end */
     bool last;        /* the following sample does not carry on from this one */
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     const bsw_learn_args *args;
     const bsw_context *context;
-    double gamma;
+    double gamma;                      /* the largest of any step */
     int64_t state_count, action_count; /* one action if the log has none */
     bsw_sample *samples;               /* episode by episode; the caller frees them */
     int64_t count;

@@ -2,7 +2,7 @@
 #include "mdp/learn.h"
 
 #include "cpu/vector.h"
-#include "formulas/moments.h"
+#include "walks/moments.h"
 
 bsw_status bsw_average_targets(const bsw_samples *log, const double *values, bsw_sample_key key,
                                double *means, int64_t *visits) {

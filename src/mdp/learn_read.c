@@ -13,7 +13,7 @@ typedef struct {
     bsw_samples *log;
     bsw_walk walk;
     int64_t steps;
-    bsw_flat rewards, mask, states, actions, next_states;
+    bsw_flat rewards, gamma, mask, states, actions, next_states;
 } reader;
 
 typedef struct {
@@ -31,6 +31,7 @@ static void open_reader(reader *from, const bsw_call *call) {
     const bsw_learn_args *args = from->log->args;
     const bsw_array *mask = &call->args->mask;
     bsw_flatten(&from->rewards, call->lead, &from->walk);
+    bsw_flatten(&from->gamma, &call->args->gamma, &from->walk);
     bsw_flatten(&from->mask, mask->type ? mask : &BSW_NUMBER(1), &from->walk);
     bsw_flatten(&from->states, &args->states, &from->walk);
     bsw_flatten(&from->actions, &args->actions, &from->walk);
@@ -61,7 +62,7 @@ static bsw_status read_sample(const reader *from, int64_t step, bool terminated,
                               bsw_sample *sample) {
     const bsw_samples *log = from->log;
     *sample = (bsw_sample){.reward = read_flat(&from->rewards, step),
-                           .reach = 1,
+                           .reach = log->gamma > 0 ? read_flat(&from->gamma, step) / log->gamma : 1,
                            .next = terminated ? (int32_t)log->state_count : UNKNOWN_STATE,
                            .last = true};
     if (!isfinite(sample->reward)) {
@@ -119,6 +120,11 @@ static bsw_status read_episodes(bsw_samples *log, const bsw_call *call, const ep
     if (!log->samples) return BSW_OUT_OF_MEMORY(log->context);
     reader from = {.log = log};
     open_reader(&from, call);
+    for (int64_t step = 0; call->args->gamma.type != BSW_SCALAR && step < from.steps; step++) {
+        const double gamma = read_flat(&from.gamma, step);
+        if (gamma > log->gamma && read_flat(&from.mask, step) != 0) log->gamma = gamma;
+    }
+    if (call->args->gamma.type == BSW_SCALAR) log->gamma = call->args->gamma.number;
     const int64_t sequence_steps = call->args->offsets.type ? 0 : call->lead->shape[call->axis];
     for (int64_t episode = 0; episode < list->count; episode++) {
         BSW_TRY(read_episode(&from, list->sequence[episode] * sequence_steps + list->start[episode],

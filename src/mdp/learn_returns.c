@@ -5,18 +5,23 @@
 /* Flushing a smaller discount to 0 keeps it out of the subnormals, and changes no digit. */
 #define NEGLIGIBLE_REACH 0x1p-200
 
+/* `sums` is twice as long as the samples. */
 static bsw_status sum_rewards(const bsw_samples *log, double *sums) {
+    double *discounts = sums + log->count;
+    for (int64_t index = 0; index < log->count; index++)
+        discounts[index] = log->gamma * log->samples[index].reach;
     bsw_array rewards = BSW_ARRAY(&log->samples->reward, BSW_FLOAT64, log->count);
     rewards.strides = (const int64_t[]){sizeof(bsw_sample) / sizeof(double)};
     bsw_array last = BSW_ARRAY(&log->samples->last, BSW_BOOL, log->count);
     last.strides = (const int64_t[]){sizeof(bsw_sample)};
-    return bsw_returns(BSW_ARGS(.rewards = rewards, .gamma = BSW_NUMBER(log->gamma),
+    return bsw_returns(BSW_ARGS(.rewards = rewards,
+                                .gamma = BSW_ARRAY(discounts, BSW_FLOAT64, log->count),
                                 .truncated = last, .truncated_values = BSW_NUMBER(0)),
                        &BSW_ARRAY(sums, BSW_FLOAT64, log->count), log->context);
 }
 
 bsw_status bsw_stretch_samples(bsw_samples *log) {
-    double *sums = new_zeros(log->count, sizeof *sums);
+    double *sums = new_zeros(log->count, 2 * sizeof *sums);
     if (!sums) return BSW_OUT_OF_MEMORY(log->context);
     const bsw_status status = sum_rewards(log, sums);
     for (int64_t index = log->count - 1; index >= 0 && status == BSW_OK; index--) {
@@ -24,7 +29,7 @@ bsw_status bsw_stretch_samples(bsw_samples *log) {
         sample->reward = sums[index];
         if (sample->last) continue;
         sample->next = sample[1].next;
-        sample->reach = sample[1].reach < NEGLIGIBLE_REACH ? 0 : log->gamma * sample[1].reach;
+        sample->reach *= sample[1].reach < NEGLIGIBLE_REACH ? 0 : log->gamma * sample[1].reach;
     }
     free(sums);
     return status;

@@ -147,6 +147,7 @@ bsw_status bsw_resolve_policy(const bsw_model *model, const bsw_policy *policy, 
                               bsw_weights *resolved, const bsw_context *context) {
     policy_table table = {.model = model, .step_count = 1, .context = context};
     *resolved = (bsw_weights){0};
+    bsw_blamed.policy = true;
     BSW_TRY(open_policy(&table, policy, horizon));
     double *weights = new_zeros(table.step_count, (size_t)model->pair_count * sizeof *weights);
     if (!weights) return BSW_OUT_OF_MEMORY(context);
@@ -159,6 +160,7 @@ bsw_status bsw_resolve_policy(const bsw_model *model, const bsw_policy *policy, 
     } else {
         weigh_equally(model, weights);
     }
+    bsw_blamed.policy = false;
     *resolved = (bsw_weights){weights, table.steps.type ? model->pair_count : 0};
     return BSW_OK;
 }

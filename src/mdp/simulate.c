@@ -3,9 +3,9 @@
 
 #include "core/structs.h"
 #include "cpu/vector.h"
-#include "formulas/moments.h"
 #include "mdp/input.h"
 #include "mdp/output.h"
+#include "walks/moments.h"
 
 enum {
     DEFAULT_MAX_STEPS = 1000000,
@@ -77,6 +77,7 @@ static bsw_status check_results(const bsw_simulation *simulation,
 
 static bsw_status fail_to_end(const bsw_simulation *simulation, int64_t episode) {
     const bsw_model *model = simulation->args->model;
+    bsw_blamed.max_steps = true;
     return BSW_FAIL(simulation->context, BSW_BAD_VALUE,
                     "a run from state %s was still in state %s after %" PRId64
                     " steps, expected every run to end at gamma 1: use a gamma below 1 or, if "

@@ -117,10 +117,14 @@ def test_hostile_labels_read_back_unchanged(ring, tmp_path):
 
 def test_draw_escapes_labels(ring):
     def unescape(match):
-        return chr(int(match[1])) if match[1] else {"n": "\n", '"': '"', "\\": "\\"}[match[2]]
+        """A control character is drawn as its picture, from U+2400."""
+        return (
+            chr(int(match[1]) % 0x2400) if match[1] else {"n": "\n", '"': '"', "\\": "\\"}[match[2]]
+        )
 
     dot = run("draw", ring[0]).stdout.decode()
     assert not re.search(r"[\x00-\x09\x0b-\x1f]|&[^#]|x{16000}", dot)
+    assert {int(code) for code in re.findall(r"&#(\d+);", dot)} & set(range(32)) <= {9, 13}
     strings = re.findall(r'^  s\d+ \[label="((?:[^"\\]|\\.)*)"\];$', dot.replace('" + "', ""), re.M)
     assert [re.sub(r"&#(\d+);|\\(.)", unescape, string) for string in strings] == LABELS
 

@@ -64,7 +64,7 @@ def test_an_endless_run_at_gamma_1_fails_and_leaves_no_log(tmp_path):
     words = ["--policy", "uniform", "--runs", 2, "--seed", 1, "--max-steps", 50, "--log", "log.csv"]
     done = run("simulate", LAKE, "--gamma", 1, *words, status=2, cwd=tmp_path)
     assert "50" in done.notes
-    assert "raise --max-steps" in done.notes
+    assert "--max-steps" in done.notes
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,8 +1,9 @@
 /* libFuzzer target: any bytes are read as a log or refused with a reason, and a log that was read
  * has a sound order and can be written back. The first byte picks the options. */
-#include "logs/log.h"
-#include "logs/writer.h"
+#include "files/formats.h"
+#include "files/log.h"
 #include "tables.h"
+#include "text/writer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ static void check_order(const bsw_log *log) {
     for (size_t i = 0; i < order->count; i++) {
         require(bsw_row_at(order, i) < order->count && !seen[bsw_row_at(order, i)]++);
         require(!order->mask[i] || isfinite(log->steps.rewards[i]));
+        require(!order->discounts || (order->discounts[i] >= 0 && order->discounts[i] <= 1));
         require(!(order->terminated[i] && order->truncated[i]));
     }
     free(seen);
@@ -42,9 +44,9 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
     return true;
 }
 
-static void take_note(void *context, const char *text) {
+static void take_note(void *context, const bsw_message *message) {
     (void)context;
-    require(text[0] != '\0');
+    require(message->text[0] != '\0');
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -55,18 +57,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bsw_choices choices = {
         .autoreset = options & 1, .values = (options >> 1 & 3) % 3, .states = options >> 7};
     char decimal = "\0\0.,"[options >> 3 & 3];
-    bsw_report report = {.note = take_note};
-    bsw_log log = {0};
+    bsw_text_options text = {.decimal = decimal};
+    if ((options >> 1 & 3) == 3) text.names = "reward,done,episode,t";
+    if (options >> 6 & 1) {
+        choices.gamma = 0.5;
+        choices.names[BSW_ROLE_TIME] = "t";
+    }
+    bsw_report report = {.tell = take_note};
+    bsw_log log = {.steps.choices = choices};
     bsw_span bytes = {(const char *)data + 1, size - 1};
-    bool is_text = bsw_text_add(&log.text, bytes, &report) && bsw_text_finish(&log.text, &report);
-    if (is_text) fuzz_tables(&log.text, decimal, &(bsw_report){.note = take_note});
-    if (is_text && bsw_log_read(&log, &choices, decimal, &report)) {
+    bool is_text =
+        bsw_text_add(&log.text, bytes, &report) && bsw_finish_delimited(&log.text, &report);
+    if (is_text) fuzz_tables(&log.text, decimal, &(bsw_report){.tell = take_note});
+    if (is_text && bsw_log_open(&log, &text, &report) && bsw_log_read(&log, &report)) {
         check_order(&log);
         int error;
         require(bsw_write_table(sink, &log.table.dialect, options >> 5 & 1, put_rows, &log, &error,
                                 &report));
     } else {
-        require(report.error[0] != '\0');
+        require(report.error.text[0] != '\0');
     }
     bsw_log_free(&log);
     return 0;

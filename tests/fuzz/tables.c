@@ -1,8 +1,8 @@
 #include "tables.h"
 
-#include "logs/policy_file.h"
-#include "logs/values_file.h"
-#include "logs/writer.h"
+#include "files/policy_file.h"
+#include "files/values_file.h"
+#include "text/writer.h"
 
 #include <math.h>
 
@@ -40,7 +40,7 @@ static void check_labels_read_back(const bsw_model_file *model, bsw_report *repo
 
 void fuzz_tables(const bsw_text *text, char decimal, bsw_report *report) {
     bsw_model_file model;
-    if (bsw_model_file_read(&model, text, decimal, report)) {
+    if (bsw_model_file_read(&model, text, &(bsw_text_options){.decimal = decimal}, report)) {
         for (int64_t i = 0; i < model.count; i++)
             require(model.state[i] < model.states_with_rows &&
                     model.next_state[i] < model.states.count && model.probability[i] >= 0 &&
@@ -49,13 +49,15 @@ void fuzz_tables(const bsw_text *text, char decimal, bsw_report *report) {
         /* Other columns are passed over, so the same text may be a policy and values too. */
         bsw_policy_file policy;
         double *values;
-        require(bsw_policy_file_read(&policy, text, &model, decimal, report) || report->error[0]);
-        report->error[0] = '\0';
-        require(bsw_values_file_read(&values, text, &model, decimal, report) || report->error[0]);
+        require(bsw_policy_file_read(&policy, text, &model, decimal, report) ||
+                report->error.text[0]);
+        report->error.text[0] = '\0';
+        require(bsw_values_file_read(&values, text, &model, decimal, report) ||
+                report->error.text[0]);
         bsw_policy_file_free(&policy);
         free(values);
     } else {
-        require(report->error[0] != '\0');
+        require(report->error.text[0] != '\0');
     }
     bsw_model_file_free(&model);
 }

@@ -2,7 +2,7 @@
 #ifndef BSW_FUZZ_TABLES_H
 #define BSW_FUZZ_TABLES_H
 
-#include "logs/text.h"
+#include "text/text.h"
 
 #include <stdlib.h>
 

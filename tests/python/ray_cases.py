@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 import ray
+from random_logs import random_log
 from ray._private.serialization import SerializationContext
 from ray.cluster_utils import Cluster
 from ray.data.context import ShuffleStrategy
@@ -157,9 +158,19 @@ def test_an_empty_dataset_gets_the_new_column(rng):
     assert (result.count(), result.columns()) == (0, [*table.column_names, "return"])
 
 
+def test_a_sample_of_random_logs(rng):
+    logs = [log for log in map(random_log, range(40)) if log.has_order]
+    logs = [log for log in logs if {"episode", "env"} & set(log.table.column_names)]
+    dated = next(log for log in logs if "time_unit" in log.options)
+    for log in [dated, *logs[:3]]:
+        table = log.table.append_column("row", [np.arange(len(log.table))])
+        result = backsweep.annotate(ray.data.from_arrow(shuffled_blocks(table, rng)), **log.options)
+        assert collect(result).sort_by("row")["return"].to_numpy() == pytest.approx(log.truth)
+
+
 def test_what_cannot_work_is_refused_at_once(rng):
     dataset = ray.data.from_arrow(make_log(rng, episodes=1).drop_columns("step"))
-    with pytest.raises(ValueError, match=r"does not keep the order of rows.*step="):
+    with pytest.raises(ValueError, match=r"no known order.*step="):
         backsweep.annotate(dataset, gamma=0.9)
     with pytest.raises(ValueError, match="write_parquet"):
         backsweep.annotate(dataset, gamma=0.9, output="returns.parquet")

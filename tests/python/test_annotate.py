@@ -12,6 +12,7 @@ from backends import import_framework
 import backsweep
 
 pa, pd, pl = map(import_framework, ("pyarrow", "pandas", "polars"))
+pytestmark = pytest.mark.filterwarnings("ignore:an episode id comes back")
 
 STEPS = {
     "episode": [7, 7, 7, 3, 3],
@@ -322,29 +323,29 @@ def test_notes_go_to_standard_error(capsys):
     assert capsys.readouterr() == ("", choice)
 
 
-@pytest.mark.parametrize("name", ["order_steps", "estimate_steps"])
+@pytest.mark.parametrize("name", ["settle", "estimate"])
 def test_the_gil_is_released(name, monkeypatch):
     """With so long an interval, the other thread runs only where the GIL is given up."""
-    call, woken, seen = getattr(backsweep._core, name), threading.Event(), []
+    call, seen = getattr(backsweep._core, name), []
 
     def watched(*arguments):
-        ran = []
+        ran, woken = [], threading.Event()
         other = threading.Thread(target=lambda: (woken.wait(), ran.append(True)))
         other.start()
         woken.set()
-        for _ in range(200):
-            result = call(*arguments)
-            if ran:
-                break
+        result = call(*arguments)
         seen.extend(ran)
         other.join()
         return result
 
     monkeypatch.setattr(backsweep._core, name, watched)
+    ids = pa.array(np.arange(200_000) // 2).cast(pa.string())
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
     try:
-        annotate(pa.table({"reward": np.ones(1_000_000)}))
+        for _ in range(200):
+            if not seen:
+                annotate(pa.table({"reward": np.ones(len(ids)), "episode": ids}))
     finally:
         sys.setswitchinterval(interval)
     assert seen

@@ -86,6 +86,7 @@ def test_a_table_is_written_too(tmp_path):
     texts = ["007", "=1+1", 'a "b",\nc', "", "true"]
     table = pa.table({"reward": [1.0] * 5, "text": texts, "code": ["1"] * 5, "obs": [[1, 2]] * 5})
     annotate(table, output=tmp_path / "out.csv")
+    texts[1] = "'=1+1"
     with open(tmp_path / "out.csv", newline="") as file:
         assert [row["text"] for row in csv.DictReader(file)] == texts
     back = annotate(tmp_path / "out.csv", into="again").to_pydict()
@@ -247,8 +248,9 @@ def test_the_decimal_mark_can_be_given(tmp_path):
         annotate(source, decimal="dot")
     for mark, reward in {"comma": 1.25, "point": 1250}.items():
         words = [COMMAND, "returns", source, "--gamma", "1", "--decimal", mark]
-        line = subprocess.run(words, capture_output=True, text=True).stderr.splitlines()[-1]
-        assert eval(line.partition("; ")[2])["return"].to_pylist() == [reward]
+        assert annotate(source, decimal=mark)["return"].to_pylist() == [reward]
+        written = subprocess.run(words, capture_output=True, text=True).stdout.split()[-1]
+        assert float(written.replace(",", ".")) == reward
 
 
 def test_parquet_with_an_episode_a_row_keeps_its_layout(tmp_path):
@@ -456,7 +458,7 @@ def test_an_interrupted_run_leaves_nothing(name, tmp_path, monkeypatch):
 
 @needs_command
 @pytest.mark.parametrize("name", ["a'b\"c\\\né.parquet", "folder/a.parquet", "a.jsonl", "a.gz"])
-def test_the_command_prints_a_line_that_does_the_job(name, tmp_path, monkeypatch):
+def test_the_command_hands_over_its_options(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     columns = {"my gain": [1, 2], "v": [1, 1], "after": [1, 4], "done": [0, 1]}
     text = "\n " + json.dumps(columns)
@@ -464,7 +466,6 @@ def test_the_command_prints_a_line_that_does_the_job(name, tmp_path, monkeypatch
     words = [COMMAND, "advantages", name.split("/")[0], "--gamma", "0,5", "--lam", "1"]
     words += ["--reward", "my gain", "--next-value", "after", "--done", "none", "-o", "out.csv"]
     done = subprocess.run(words, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "")
-    exec(done.stderr.splitlines()[-1].strip())
+    assert (done.returncode, done.stdout) == (0, "")
     with open("out.csv") as file:
         assert [float(row["advantage"]) for row in csv.DictReader(file)] == [2, 3]

@@ -7,6 +7,7 @@ from backends import import_framework
 
 pa = import_framework("pyarrow")
 
+from random_logs import outcome, random_log
 from unordered_logs import (
     assert_annotated,
     fragments,
@@ -17,9 +18,8 @@ from unordered_logs import (
     with_episode_ids,
 )
 
-from backsweep._datasets.grouping import Grouping
-from backsweep._datasets.request import Request
-from backsweep._datasets.tables import is_blank
+from backsweep._datasets.grouping import Grouping, is_blank
+from backsweep._datasets.request import Request, time_unit_of
 
 GROUPS = 16
 
@@ -140,6 +140,22 @@ def test_no_rows_of_lists(rng, without):
     assert_annotated(choose([table], Request(0.9)).annotate(table), table, gamma=0.9)
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_a_random_log_gives_its_true_returns_or_is_refused(rng, seed):
+    log = random_log(seed)
+    table = log.table.append_column("row", [np.arange(len(log.table))])
+    columns = {name: log.options[name] for name in ("time", "discount") if name in log.options}
+    options = {"gamma": 0.5, "columns": columns, "time_format": None}
+    if "time_unit" in log.options:
+        options |= {"time_unit": time_unit_of("1d"), "time_format": "%d/%m/%Y"}
+    blocks = shuffled_blocks(table, rng)
+    returns, _ = outcome(lambda: in_groups(blocks, **options).sort_by("row")["return"])
+    if log.has_order and {"episode", "env"} & set(table.column_names):
+        assert returns == pytest.approx(log.truth)
+    else:
+        assert returns is None
+
+
 def small_log(**columns):
     log = {"episode": ["a", "a", "a", "b"], "step": [0, 1, 2, 0], "reward": [1.0, 2.0, 3.0, 4.0]}
     return pa.table({name: column for name, column in (log | columns).items() if column})
@@ -151,18 +167,18 @@ LISTS, ENDS = [[1.0], [2.0], [3.0], [4.0]], [False, False, True, True]
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (small_log(step=None), {}, "does not keep the order of rows.*step="),
+        (small_log(step=None), {}, "no known order.*step="),
         (small_log(episode=None), {}, "no column names episodes.*episode=.*env="),
         (small_log(done=ENDS), {"autoreset": True}, "filler.*env="),
-        (small_log(done=ENDS, env=[0] * 4), {"autoreset": True}, "step 0 comes twice.*overall"),
+        (small_log(done=ENDS, env=[0] * 4), {"autoreset": True}, "step 0: .* twice.*overall"),
         (small_log(reward=LISTS), {"columns": {"episode": "none"}}, "no column names episodes"),
         (small_log(**{"return": [0] * 4}), {}, "already a column 'return'"),
         (small_log(reward=[1.0, None, 3.0, 4.0]), {}, "episode 'a', step 1: column 'reward'"),
         (small_log(reward=[[1.0], [None], [], []]), {}, "episode 'a', step 1, item 0: column"),
         (small_log(episode=["a", None, "a", "b"]), {}, "step 1: column 'episode': null is no id"),
         (small_log(step=[0, None, 2, 0]), {}, "episode 'a'.*null is not a step number"),
-        (small_log(step=[0, 0, 1, 0], done=[True, *ENDS[1:]]), {}, "'a', step 0 comes twice"),
-        (small_log(step=None, reward=LISTS), {}, "episode 'a' comes twice.*fragments.*step="),
+        (small_log(step=[0, 0, 1, 0], done=[True, *ENDS[1:]]), {}, "'a', step 0: .* twice"),
+        (small_log(step=None, reward=LISTS), {}, "episode 'a', item 0: .* twice.*step="),
         (small_log(step=None, episode=None, reward=LISTS, done=ENDS), {}, "holds one step"),
         (small_log(episode=[[1, 2]] * 4, reward=[[1, 1]] * 4), {}, "shares its row"),
         (small_log(start=[1, 0, 0, 3]), {}, '3 is not a flag.*start="none"'),

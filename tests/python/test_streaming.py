@@ -69,7 +69,7 @@ def log(rng, envs, fillers):
 def test_streaming_equals_computing_at_once(
     columns, envs, order, fillers, is_bounded, tmp_path, monkeypatch
 ):
-    from backsweep._datasets import runs, spill
+    from backsweep._datasets import spill
 
     rng = np.random.default_rng(7)
     table = log(rng, envs, fillers).select(["reward", "value", *columns.split()])
@@ -80,11 +80,9 @@ def test_streaming_equals_computing_at_once(
     pq.write_table(table, tmp_path / "in.parquet", row_group_size=97)
     options = {"gamma": 0.9, "lam": 0.8, "advantages": True, "quiet": True}
     options |= {"autoreset": "next-step"} if fillers else {}
-    sizes, compute = [], spill._compute
-    monkeypatch.setattr(runs, "RUN_ROWS", RUN)
-    monkeypatch.setattr(
-        spill, "_compute", lambda t, *rest: sizes.append(len(t)) or compute(t, *rest)
-    )
+    sizes, compute = [], spill.Steps
+    monkeypatch.setattr(spill, "RUN_ROWS", RUN)
+    monkeypatch.setattr(spill, "Steps", lambda t, *rest: sizes.append(len(t)) or compute(t, *rest))
 
     backsweep.annotate(tmp_path / "in.parquet", output=tmp_path / "out.parquet", **options)
     streamed, whole = pq.read_table(tmp_path / "out.parquet"), backsweep.annotate(table, **options)
@@ -95,7 +93,7 @@ def test_streaming_equals_computing_at_once(
 
 
 def test_an_error_in_a_late_run_names_its_row(tmp_path, monkeypatch):
-    monkeypatch.setattr("backsweep._datasets.runs.RUN_ROWS", RUN)
+    monkeypatch.setattr("backsweep._datasets.spill.RUN_ROWS", RUN)
     rows = np.arange(ROWS)
     for ids in ({"episode": rows // 10}, {"env": rows % 3, "done": rows % 10 == 9}):
         table = pa.table({**ids, "reward": pa.array(rows, mask=rows == 2345)})

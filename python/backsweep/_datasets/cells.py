@@ -1,8 +1,7 @@
-"""Arrow columns of any type as the arrays that the C library reads."""
+"""Arrow columns of any type as the blocks of cells that the C library reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,14 +10,65 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .. import _core
-from .messages import DescribeRow
+from .._messages import InputError
+
+DescribeRow = Callable[[int], str]
+Block = tuple[str, int, object, object, object, object]
 
 # Temporary arrays of this length stay in the cache, and add nothing to the memory per row.
 _BLOCK_ROWS = 1 << 17
+_MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1}
+
+
+def row_number(row: int) -> str:
+    return f"row {row}"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column. Errors name it, and the row."""
+
+    column: pa.ChunkedArray
+    name: str
+    describe_row: DescribeRow
+
+    def blame(self, row: int, problem: str, code: str | None = None) -> NoReturn:
+        cell = self.column[row].as_py()
+        if isinstance(cell, bytes):
+            cell = cell.decode(errors="backslashreplace")
+        shown = "null" if cell is None else f"{cell!r:.70}"
+        text = f"{self.describe_row(row)}: column {self.name!r}: {shown} {problem}"
+        raise InputError(text, code, is_located=True)
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    """That of a decoded array."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return value_type(kind.storage_type)
+    is_single = pa.types.is_fixed_size_list(kind) and kind.list_size == 1
+    if is_single or pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        return value_type(kind.value_type)
+    return kind
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    texts = (pa.string(), pa.large_string(), pa.string_view())
+    return kind in (*texts, pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def is_time(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_temporal(kind) and kind.bit_width <= 64)
+
+
+def without_views(cells: Any) -> Any:
+    """Few of Arrow's functions take string views, and before version 18 not even a cast does."""
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if cells.type not in plain:
+        return cells
+    if int(pa.__version__.partition(".")[0]) >= 18:
+        return cells.cast(plain[cells.type])
+    array = pa.array(cells.to_pylist(), plain[cells.type])
+    return pa.chunked_array([array]) if isinstance(cells, pa.ChunkedArray) else array
 
 
 def decoded(array: pa.Array) -> pa.Array:
@@ -27,7 +77,7 @@ def decoded(array: pa.Array) -> pa.Array:
     if isinstance(kind, pa.BaseExtensionType):
         return decoded(array.storage)
     if pa.types.is_dictionary(kind):
-        return decoded(decoded(array.dictionary).take(array.indices))
+        return decoded(array.dictionary).take(array.indices)
     if pa.types.is_run_end_encoded(kind):
         start, count = array.find_physical_offset(), array.find_physical_length()
         ends = np.minimum(
@@ -37,183 +87,98 @@ def decoded(array: pa.Array) -> pa.Array:
         return decoded(array.values.slice(start, count)).take(runs)
     if pa.types.is_fixed_size_list(kind) and kind.list_size == 1:
         return decoded(pc.list_element(array, 0))
-    if pa.types.is_temporal(kind) and kind.bit_width <= 64:
-        return array.view(pa.int64() if kind.bit_width == 64 else pa.int32())
-    return array.cast(pa.large_string()) if kind == pa.string_view() else array
+    return without_views(array)
 
 
-def _blocks(column: pa.ChunkedArray) -> Iterator[tuple[slice, pa.Array]]:
+def pieces(column: pa.ChunkedArray) -> Iterator[tuple[int, pa.Array]]:
+    """Each with its first row."""
     start = 0
     for chunk in column.chunks:
         for offset in range(0, len(chunk), _BLOCK_ROWS):
-            block = chunk.slice(offset, _BLOCK_ROWS)
-            yield slice(start, start + len(block)), block
-            start += len(block)
+            yield start + offset, chunk.slice(offset, _BLOCK_ROWS)
+        start += len(chunk)
 
 
-def _numbers(block: pa.Array) -> NDArray[Any]:
-    """Null becomes NaN."""
-    kind = block.type
-    if block.null_count or not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-        block = block.cast(pa.float64(), safe=False)
-    return np.asarray(block.to_numpy(zero_copy_only=False))
+def block_of(array: pa.Array, *, ids: bool = False) -> Block:
+    """Ids keep every digit. Other numbers keep their size, and times become microseconds."""
+    if pa.types.is_dictionary(array.type) and is_text(array.type.value_type):
+        labels = without_views(array.dictionary)
+        if not labels.null_count:
+            indices = _numbers(array.indices, np.int32)
+            return "t", len(array), *_text_buffers(labels), indices, _validity(array)
+    array = decoded(array)
+    kind, count, valid = array.type, len(array), _validity(array)
+    if pa.types.is_fixed_size_binary(kind):
+        return block_of(array.cast(pa.large_binary()))
+    if pa.types.is_decimal(kind):
+        return block_of(array.cast(pa.string()) if ids else array.cast(pa.float64(), safe=False))
+    if is_text(kind):
+        return "t", count, *_text_buffers(array), None, valid
+    if kind == pa.bool_():
+        return "b", count, _bits(array, 1), None, None, valid
+    if pa.types.is_floating(kind) or (kind == pa.uint64() and not ids):
+        return "f", count, _numbers(array, np.float64), None, None, valid
+    if pa.types.is_integer(kind):  # a uint64 wraps round, which keeps different ids apart
+        return "i", count, _numbers(array, np.int64), None, None, valid
+    if is_time(kind):
+        return ("i", count, _ticks(array), None, None, valid) if ids else _times(array)
+    return "o", count, None, None, None, valid
 
 
-def _readable_as_numbers(block: pa.Array) -> bool:
-    try:
-        _numbers(block)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return False
-    return True
-
-
-def _flag_of(cell: object) -> float:
-    """0 or 1, NaN if empty, and -1 for no flag."""
-    if cell is None or cell == "":
-        return np.nan
-    flag = _core.read_flag(cell) if isinstance(cell, str) else None
-    return -1 if flag is None else flag
-
-
-def _flag_numbers(block: pa.Array) -> NDArray[Any]:
-    if is_text(block.type):
-        words = block.dictionary_encode(null_encoding="encode")
-        flags = np.array([_flag_of(word) for word in words.dictionary.to_pylist()])
-        return np.asarray(flags[words.indices.to_numpy()])
-    return _numbers(block) if _readable_as_numbers(block) else np.full(len(block), -1)
-
-
-@dataclass(frozen=True)
-class Cells:
-    """One column. Errors name it, and the row."""
-
-    column: pa.ChunkedArray
-    name: str
-    keyword: str
-    describe_row: DescribeRow
-
-    def blame(self, row: int, problem: str) -> NoReturn:
-        cell = self.column[row].as_py()
-        shown = "null" if cell is None else f"{cell!r:.70}"
-        raise ValueError(f"{self.describe_row(row)}: column {self.name!r}: {shown} {problem}")
-
-    def _blame_first(self, rows: slice, bad: NDArray[np.bool_], problem: str) -> None:
-        if bad.any():
-            advice = f'; to ignore this column, pass {self.keyword}="none"'
-            self.blame(rows.start + int(bad.argmax()), problem + advice)
-
-    def _plain_blocks(self) -> Iterator[tuple[slice, pa.Array]]:
-        return ((rows, decoded(block)) for rows, block in _blocks(self.column))
-
-    def opens_with_number(self) -> bool:
-        return all(_readable_as_numbers(decoded(cell)) for _, cell in _blocks(self.column[:1]))
-
-    def opens_with_flag(self) -> bool:
-        first = [_flag_numbers(decoded(cell))[0] for _, cell in _blocks(self.column[:1])]
-        return all(flag in (0, 1) or np.isnan(flag) for flag in first)
-
-    def numbers(self) -> NDArray[np.float64]:
-        column = self.column
-        if column.type == pa.float64() and column.num_chunks == 1 and not column.null_count:
-            return np.asarray(np.require(column.chunk(0).to_numpy(), requirements="A"))
-        numbers = np.empty(len(column))
-        for rows, block in self._plain_blocks():
-            try:
-                numbers[rows] = _numbers(block)
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                readable = (_readable_as_numbers(block.slice(i, 1)) for i in range(len(block)))
-                first = next((i for i, ok in enumerate(readable) if not ok), 0)
-                self.blame(rows.start + first, "is not a number")
-        return numbers
-
-    def steps(self) -> NDArray[np.float64]:
-        steps = self.numbers()
-        if self.column.null_count or not pa.types.is_integer(self.column.type):
-            self._blame_first(slice(0, None), ~np.isfinite(steps), "is not a step number")
-        return steps
-
-    def add_flags(self, flags: NDArray[np.uint8], bit: int, *, negated: bool) -> bool:
-        """Returns whether there were empty cells, which count as false."""
-        first_empty, says_false = None, False
-        for rows, block in self._plain_blocks():
-            if block.type == pa.bool_() and not block.null_count:
-                true = _unpack(block)
-                says_false = says_false or not true.all()
-            else:
-                numbers = _flag_numbers(block)
-                true, false, empty = numbers == 1, numbers == 0, np.isnan(numbers)
-                self._blame_first(rows, ~(true | false | empty), "is not a flag, such as 0 or 1")
-                says_false |= bool(false.any())
-                if first_empty is None and empty.any():
-                    first_empty = rows.start + int(empty.argmax())
-            flags[rows] |= (~true if negated else true).view(np.uint8) * np.uint8(bit)
-        # A column of marks and blanks is clear; a blank among trues and falses is a hole.
-        if first_empty is not None and (says_false or negated):
-            self.blame(first_empty, "is empty, where other rows say true or false")
-        return first_empty is not None
-
-    def ids(self) -> tuple[NDArray[np.uint32], int]:
-        """A code for each row, numbered by first appearance, and how many differ."""
-        codes = np.empty(len(self.column), np.uint32)
-
-        def with_codes() -> Iterator[tuple[NDArray[np.int64], NDArray[np.uint32]]]:
-            for rows, keys in self._keys():
-                if keys.null_count:
-                    self._blame_first(rows, _unpack(keys.is_null()), "is no id")
-                # A uint64 wraps round, which keeps different ids apart.
-                yield np.require(keys.to_numpy(), np.int64, "A"), codes[rows]
-
-        return codes, _core.number_ids(with_codes())
-
-    def _keys(self) -> Iterator[tuple[slice, pa.Array]]:
-        """Integers that are equal where the ids are, and null where there is none."""
-        column = self.column
-        try:
-            if pa.types.is_dictionary(column.type):
-                column = _with_one_dictionary(column)
-            elif not all(pa.types.is_integer(decoded(b).type) for _, b in _blocks(column[:1])):
-                column = pa.chunked_array([b for _, b in self._plain_blocks()]).dictionary_encode()
-        except pa.ArrowNotImplementedError:
-            self._blame_first(slice(0, None), np.ones(len(column[:1]), bool), "is no id")
-        if not (pa.types.is_dictionary(column.type) and len(column)):
-            return ((rows, decoded(block)) for rows, block in _blocks(column))
-        keys = _keys_of_labels(decoded(column.chunks[-1].dictionary))
-        return ((rows, keys.take(block.indices)) for rows, block in _blocks(column))
-
-
-def holds_no_id(column: pa.ChunkedArray) -> bool:
-    """Whether every cell is null, NaN or empty text."""
-    blocks = chain(_blocks(column[:1]), _blocks(column))  # one cell is usually enough
-    return all(_with_blanks_as_nulls(decoded(b)).null_count == len(b) for _, b in blocks)
-
-
-def _unpack(flags: pa.BooleanArray) -> NDArray[np.bool_]:
+def _bits(array: pa.Array, buffer: int) -> NDArray[np.uint8]:
     """Many times faster than Arrow's own conversion."""
-    skipped, first = divmod(flags.offset, 8)
-    packed = np.frombuffer(flags.buffers()[1], np.uint8)[skipped:]
-    return np.unpackbits(packed, count=first + len(flags), bitorder="little")[first:].view(bool)
+    skipped, first = divmod(array.offset, 8)
+    packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)[skipped:]
+    return np.unpackbits(packed, count=first + len(array), bitorder="little")[first:]
 
 
-def _with_one_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.num_chunks < 2:
-        return column
-    # Each chunk's own indices may be too narrow for all the labels.
-    chunks = [
-        pa.DictionaryArray.from_arrays(chunk.indices.cast(pa.int32()), decoded(chunk.dictionary))
-        for chunk in column.chunks
-    ]
-    if any(chunk.dictionary.null_count for chunk in chunks):
-        return pa.chunked_array([decoded(chunk) for chunk in chunks]).dictionary_encode()
-    return pa.chunked_array(chunks).unify_dictionaries()
+def _validity(array: pa.Array) -> NDArray[np.uint8] | None:
+    if array.null_count == len(array):
+        return np.zeros(len(array), np.uint8)
+    return _bits(array, 0) if array.null_count else None
 
 
-def _keys_of_labels(labels: pa.Array) -> pa.Array:
-    """A dictionary may hold a label twice."""
-    return _with_blanks_as_nulls(labels).dictionary_encode().indices
+def _numbers(array: pa.Array, dtype: type) -> NDArray[Any]:
+    """Whatever lies under the nulls stays there."""
+    kind = array.type
+    letter = (
+        "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
+    )
+    size = kind.bit_width // 8
+    stored = np.frombuffer(
+        array.buffers()[1] or b"", f"{letter}{size}", len(array), size * array.offset
+    )
+    return np.require(stored, dtype, "A")
 
 
-def _with_blanks_as_nulls(labels: pa.Array) -> pa.Array:
-    if pa.types.is_floating(labels.type):
-        labels = pc.add(labels.cast(pa.float64()), 0.0)  # -0 is 0
-        return pc.if_else(pc.is_nan(labels), None, labels)
-    return pc.if_else(pc.equal(labels, ""), None, labels) if is_text(labels.type) else labels
+def _ticks(times: pa.Array) -> NDArray[np.int64]:
+    return _numbers(times, np.int64)
+
+
+def _times(times: pa.Array) -> Block:
+    unit = getattr(times.type, "unit", "ms")
+    if unit == "ns":  # more digits than a double has
+        whole, rest = np.divmod(_ticks(times), 1000)
+        numbers: NDArray[Any] = whole + rest / 1000
+    else:
+        numbers = _ticks(times) * (
+            864e8 if times.type == pa.date32() else float(_MICROSECONDS[unit])
+        )
+    return "f", len(times), numbers, None, None, _validity(times)
+
+
+def _text_buffers(texts: pa.Array) -> tuple[NDArray[np.int64], object]:
+    _, offsets, data = texts.buffers()
+    if not len(texts):
+        return np.zeros(1, np.int64), None
+    size = 8 if texts.type in (pa.large_string(), pa.large_binary()) else 4
+    ends = np.frombuffer(offsets, f"i{size}", len(texts) + 1, size * texts.offset)
+    return np.require(ends, np.int64, "A"), data
+
+
+def hash_ids(columns: Sequence[pa.ChunkedArray], rows: int) -> NDArray[np.uint64]:
+    hashes = np.zeros(rows, np.uint64)
+    for column in columns:
+        for first, piece in pieces(column):
+            _core.hash_ids(block_of(piece, ids=True), hashes[first : first + len(piece)])
+    return hashes

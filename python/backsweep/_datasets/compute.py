@@ -1,6 +1,6 @@
-"""The new columns of a table with a row per step."""
+"""The new columns of a table with a row per step. The C library decides; this moves buffers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .. import _core
-from . import columns, messages
-from .cells import Cells
-from .messages import DescribeRow
-from .request import FLAG_ROLES, ID_ROLES, KEYWORDS, ROLES, Request
+from .. import _core, _messages
+from .._messages import InputError, Message, Record, option
+from . import columns, dates
+from .cells import Cells, DescribeRow, block_of, is_time, pieces, row_number, value_type
+from .request import Request
 
-_NUMBER_ROLES = ("reward", "value", "next_value")
 # More than in a run of a file, whose address space may be capped.
 _ROWS_WORTH_A_THREAD = 1 << 22
 
@@ -23,108 +22,132 @@ _Result = TypeVar("_Result")
 
 
 def compute(
-    table: pa.Table, request: Request, *, describe_row: DescribeRow | None = None
+    table: pa.Table, request: Request, *, describe_row: DescribeRow = row_number
 ) -> dict[str, NDArray[np.float64]]:
-    """The new columns as float64, in the order of the rows.
+    """The new columns as float64, in the order of the rows."""
+    steps = Steps(table, request, describe_row, request.tell)
+    steps.settle()
+    return steps.estimate()
 
-    The table may hold only the chosen columns, in chunks and in any of Arrow's encodings, so
-    narrow, dictionary or run-end encoded columns save memory. `describe_row` says where a row came
-    from.
 
-    Beyond the table, the peak in bytes a row is the larger of two phases:
+class Steps:
+    """The table may hold only the chosen columns, in chunks and in any of Arrow's encodings.
 
-    - ordering: 4, plus 8 for a step column and 4 for each column of ids (8 for text ids);
-    - estimating: 3, plus 8 for each new column, and 8 if rows that are no step hold values.
+    Beyond it, a row takes 4 bytes, 4 for each column of ids, and 8 for each new column, one of
+    which holds the steps first. Each of reward, value and next value takes 8 unless it is float64
+    in one chunk without nulls, and a time or a discount 16. Rows out of order add 12, and 8 for
+    each value.
 
-    Both need 8 more for each of reward, value and next value that is not float64 in one chunk
-    without nulls. Rows out of episode order add up to 12 to the first phase; to the second they add
-    4, and 8 for each of those three columns. So returns from episode, step, reward and flags take
-    24 bytes a row in order, and 31 to 36 shuffled. Each distinct id takes about 25 more.
+    `parts` is the library's memory of the rows before, if these are part of a log.
     """
-    describe_row = describe_row or messages.row_number
-    chosen = columns.recognise(table.column_names, request)
-    columns.refuse_taken(table.column_names, request)
-    cells = {
-        role: Cells(table.column(column.name), column.name, KEYWORDS[role], describe_row)
-        for role, column in chosen.items()
-    }
-    cells = {
-        role: each
-        for role, each in cells.items()
-        if not (chosen[role].guessed and is_wrong_guess(role, each, request))
-    }
-    note_choice({role: chosen[role] for role in cells}, request)
 
-    options = request.for_library()
-    with _alongside(lambda: (_flags(cells, chosen, request), _ids(cells)), len(table)) as marks:
-        numbers = tuple(cells[role].numbers() if role in cells else None for role in _NUMBER_ROLES)
-        steps = cells["step"].steps() if "step" in cells else None
-        (order, bad_row, bad_role), error, notes = _core.order_steps(
-            options, len(table), numbers, steps, *marks()
+    def __init__(
+        self,
+        table: pa.Table,
+        request: Request,
+        describe_row: DescribeRow,
+        tell: Callable[[Message], None],
+        parts: object = None,
+    ) -> None:
+        self._table, self._request, self._count = table, request, len(table)
+        self._describe_row, self._tell = describe_row, tell
+        self._roles = roles = columns.recognise(table.column_names, request)
+        waiting = {role: self._with_dates_read(role) for role in roles}
+        self._numbers: dict[str, NDArray[np.float64]] = {}
+        for role, column in roles.items():
+            if column.content == "numbers" and _is_plain(waiting[role]):
+                self._numbers[role] = np.require(waiting.pop(role).chunk(0).to_numpy(), None, "A")
+            elif column.content in ("numbers", "positions"):
+                self._numbers[role] = np.empty(len(table))
+        self._waiting = waiting
+        self.has_dates = "time" in roles and (
+            is_time(value_type(waiting["time"].type)) if len(table) else request.time_unit[1]
         )
-    del marks  # and with it the ids and flags
-    messages.pass_on(notes, request, describe_row)
-    if bad_role >= 0:
-        cells[ROLES[bad_role]].blame(bad_row, error)
-    _raise_any(error, f"{describe_row(bad_row)}: " if bad_row >= 0 else "")
+        self._steps = self._checked(
+            _core.new_steps(
+                request.for_library(),
+                table.column_names,
+                len(table),
+                self._numbers,
+                parts,
+                ord(request.decimal or "\0"),
+                self.has_dates,
+            )
+        )
 
-    # A copy of the steps is done with, and clearing fresh pages would cost as much as the sweep.
-    spare = [steps] if steps is not None and steps.flags.owndata else []
-    results = {name: spare.pop() if spare else np.empty(len(table)) for name in request.new_columns}
-    _, error, notes = _core.estimate_steps(options, order, numbers, *results.items())
-    messages.pass_on(notes, request, describe_row)
-    _raise_any(error)
-    return results
+    def _with_dates_read(self, role: str) -> pa.ChunkedArray:
+        column = self._roles[role]
+        cells = self._cells(column.name)
+        if dates.hold_dates(cells.column, role, column, self._request):
+            return dates.as_times(cells, self._request)
+        return cells.column
+
+    def _cells(self, name: str) -> Cells:
+        return Cells(self._table.column(name), name, self._describe_row)
+
+    def _checked(self, answer: tuple[_Result, Sequence[Record]]) -> _Result:
+        for message in _messages.read(answer[1]):
+            place = self._describe_row(message.row) if message.row >= 0 else ""
+            if message.severity != "error":
+                text = f"{message.text} (first at {place})" if place else message.text
+                self._tell(message._replace(text=text))
+            elif message.column >= 0:
+                advice = f", or if it is a date, {option('time_format')}" * (
+                    message.code == "dates"
+                )
+                cells = self._cells(self._table.column_names[message.column])
+                cells.blame(message.row, message.text + advice, message.code)
+            else:
+                text = f"{place}: {message.text}" if place else message.text
+                raise InputError(text, message.code, is_located=bool(place))
+        return answer[0]
+
+    def _feed(self, *, numbers: bool) -> None:
+        for role, column in self._waiting.items():
+            if (role in self._numbers) == numbers:
+                for first, piece in pieces(column):
+                    block = block_of(piece, ids=self._roles[role].content == "ids")
+                    self._checked(_core.feed(self._steps, role, first, block))
+
+    def as_numbers(self) -> pa.Table:
+        """The table, with the numbers and dates that the library has read from it."""
+        self._feed(numbers=True)
+        table = self._table
+        for role, numbers in self._numbers.items():
+            if not self._roles[role].guessed or role != "step":
+                name = self._roles[role].name
+                table = table.set_column(table.column_names.index(name), name, [numbers])
+        return table
+
+    def settle(self, *, is_last: bool = True) -> int:
+        """Returns how many rows `estimate` will give: unless it is the last part, not all."""
+        with _alongside(lambda: self._feed(numbers=False), self._count) as finish:
+            self._feed(numbers=True)
+            finish()
+        self._waiting = {}
+        self._count = self._checked(_core.settle(self._steps, is_last))
+        return self._count
+
+    def estimate(self) -> dict[str, NDArray[np.float64]]:
+        # These are done with by then, and clearing fresh pages would cost as much as the sweep.
+        spare = [self._numbers[role] for role in ("step", "time") if role in self._numbers]
+        results = {
+            name: spare.pop()[: self._count] if spare else np.empty(self._count)
+            for name in self._request.new_columns
+        }
+        self._checked(_core.estimate(self._steps, *results.items()))
+        return results
+
+
+def _is_plain(column: pa.ChunkedArray) -> bool:
+    return bool(column.type == pa.float64() and column.num_chunks == 1 and not column.null_count)
 
 
 @contextmanager
-def _alongside(work: Callable[[], _Result], rows: int) -> Iterator[Callable[[], _Result]]:
-    """Gives a call for the work's result, which on a large table another thread starts on now."""
+def _alongside(work: Callable[[], None], rows: int) -> Iterator[Callable[[], None]]:
+    """Gives a call that finishes the work, which on a large table another thread starts on now."""
     if rows < _ROWS_WORTH_A_THREAD or _core.get_num_threads() < 2:
         yield work
         return
     with ThreadPoolExecutor(1) as pool:
         yield pool.submit(work).result
-
-
-def _ids(cells: dict[str, Cells]) -> tuple[tuple[object, int], ...]:
-    return tuple(cells[role].ids() if role in cells else (None, 0) for role in ID_ROLES)
-
-
-def is_wrong_guess(role: str, cells: Cells, request: Request) -> bool:
-    """A start of 3 is a position and a frame may be a picture, whatever their names suggest."""
-    if role == "step" and not cells.opens_with_number():
-        expected = "step number"
-    elif role in FLAG_ROLES and not cells.opens_with_flag():
-        expected = "flag"
-    else:
-        return False
-    messages.note(
-        f"the column {cells.name!r} is not used, since its first cell is no {expected}", request
-    )
-    return True
-
-
-def note_choice(chosen: dict[str, columns.Column], request: Request) -> None:
-    listed = (f"{role}={c.name}{' (negated)' if c.negated else ''}" for role, c in chosen.items())
-    messages.note(f"columns: {', '.join(listed)}", request)
-
-
-def _flags(
-    cells: dict[str, Cells], chosen: dict[str, columns.Column], request: Request
-) -> tuple[NDArray[np.uint8], int]:
-    """Each row's flags as bits, and the bits that have a column."""
-    flags, present = np.zeros(len(cells["reward"].column), np.uint8), 0
-    for role in filter(cells.__contains__, FLAG_ROLES):
-        bit = 1 << ROLES.index(role)
-        present |= bit
-        if cells[role].add_flags(flags, bit, negated=chosen[role].negated):
-            messages.note(f"nulls in the column {cells[role].name!r} count as false", request)
-    return flags, present
-
-
-def _raise_any(error: str, place: str = "") -> None:
-    if error == "out of memory":
-        raise MemoryError("not enough memory to order the steps and compute their returns")
-    if error:
-        raise ValueError(place + messages.with_keywords(error))

@@ -3,127 +3,190 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from .. import _core
-from . import messages
+from .. import _core, _messages
+from .._names import as_line
+from . import columns
+from .cells import block_of
 from .formats import compression_of, open_bytes, reading
-from .part import Part, Take
-from .request import FLAG_ROLES, ID_ROLES, Request
-from .schemas import BATCH_BYTES, as_text, no_rows, rows_per_batch
+from .part import Part, Take, Use
+from .request import Request
+from .schemas import BATCH_BYTES, rows_per_batch
+
+# Row after row of cells: where each ends, whether it is there, and their text.
+Batch = tuple[bytes, bytes, bytes]
+Tell = Callable[[_messages.Message], None]
 
 # The extension's letters for the kinds of column.
 _TYPES = {
     "i": pa.int64(),
     "u": pa.uint64(),
     "f": pa.float64(),
-    "s": pa.float64(),
     "b": pa.bool_(),
-    "m": pa.bool_(),
     "t": pa.string(),
     "x": pa.binary(),
 }
-_KIND_OF_ROLE = dict.fromkeys(FLAG_ROLES, "m") | dict.fromkeys(ID_ROLES, "x") | {"step": "s"}
-# The C library's bsw_value_use.
-_VALUES_AT_CUTS, _VALUES_AFTER_STEPS, _ALL_VALUES = 1, 2, 3
 
 
 class DelimitedPart(Part):
-    """Unless it is `alone`, each pass reads the file anew, so that many take no more memory."""
+    """Unless it is `alone`, each pass opens the file anew, so that many take no more memory."""
 
-    def __init__(self, path: Path, request: Request, *, alone: bool) -> None:
+    def __init__(self, path: Path, request: Request, use: Use, *, alone: bool) -> None:
         super().__init__(path)
         self._request, self._alone = request, alone
-        log, self._count, header, roles, notes = self._open()
-        self._kept = log if alone else None
+        self._count: int | None = None
+        self._share = 1.0
+        self._kept: list[Batch] | None = None
+        self._kept_log, header = self._open(self._tell)
         self._names = _distinct(header)
-        self._roles = {self._names[index]: role for role, index in roles.items()}
-        for note in notes.splitlines():
-            messages.note(note if alone else f"{path}: {note}", request)
+        self._roles = columns.recognise(self._names, request)
+        if use is Use.IN_MEMORY:
+            self._kept = list(self._batches(self._kept_log, self._names))
+        self._numbers = self._find_numbers()
+        if not alone and (use is not Use.IN_MEMORY or self.path.stat().st_size > BATCH_BYTES // 8):
+            self._kept_log = None
 
-    def _open(self) -> tuple[object, int, tuple[str, ...], dict[str, int], str]:
+    def _open(self, tell: Tell | None = None) -> tuple[object, tuple[str, ...]]:
         if not compression_of(self.path):
-            return self._parse(self.path)
-        with tempfile.NamedTemporaryFile() as plain:
-            with reading(self.path), open_bytes(self.path) as stream:
+            return self._parse(self.path, tell)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            with (
+                reading(self.path),
+                open_bytes(self.path) as stream,
+                Path(folder, "plain").open("wb") as plain,
+            ):
                 shutil.copyfileobj(stream, plain)
-            plain.flush()
-            return self._parse(Path(plain.name))
+            return self._parse(Path(folder, "plain"), tell)
 
-    def _parse(self, path: Path) -> tuple[object, int, tuple[str, ...], dict[str, int], str]:
+    def _parse(self, path: Path, tell: Tell | None) -> tuple[object, tuple[str, ...]]:
         request = self._request
-        named = {role.replace("_", "-"): name for role, name in request.columns.items()}
-        is_full = request.n is None and request.lam is None
-        use = (
-            _ALL_VALUES
-            if request.advantages
-            else _VALUES_AT_CUTS
-            if is_full
-            else _VALUES_AFTER_STEPS
+        answer = _core.open_log(
+            os.fsencode(path.absolute()),
+            request.for_library(),
+            ord(request.decimal or "\0"),
+            as_line(request.names),
         )
-        mark = ord(request.decimal or "\0")
-        try:
-            return _core.open_log(
-                os.fsencode(path.absolute()), named, use, request.autoreset, mark, self._alone
+        return _messages.checked(answer, tell, self.path)
+
+    def _tell(self, message: _messages.Message) -> None:
+        if message.code != "flag_of_step_before":  # that is said once for all the files
+            self._request.tell(
+                message if self._alone else message._replace(text=f"{self.path}: {message.text}")
             )
-        except ValueError as error:
-            said = messages.with_keywords(str(error))
-            joint = ", " if said.startswith("line ") else ": "
-            raise ValueError(f"{self.path}{joint}{said}") from None
 
     def _log(self) -> object:
-        return self._kept or self._open()[0]
+        return self._kept_log or self._open()[0]
+
+    def _batches(
+        self, log: object, names: Collection[str], most: int = BATCH_BYTES // 2
+    ) -> Iterator[Batch]:
+        wanted, place, is_last = bytes(map(set(names).__contains__, self._names)), b"", False
+        while not is_last:
+            answer = _core.next_batch(log, place, wanted, most)
+            tell = self._tell if self._count is None else None
+            place, rows, self._share, is_last, batch = _messages.checked(answer, tell, self.path)
+            if is_last:
+                self._count = rows
+            if batch[1]:
+                yield batch
+
+    def _find_numbers(self) -> dict[str, str]:
+        """Roles by column, for those that need this file's decimal mark. Steps may be dates."""
+        numbers = {}
+        for role, column in self._roles.items():
+            if column.content == "positions" and not self._request.time_format:
+                batch = next(self._batches(self._kept_log, [column.name], 9), None)
+                if batch and _core.is_number(batch[2]):
+                    numbers[column.name] = role
+            elif column.content == "numbers":
+                numbers[column.name] = role
+        return numbers
 
     def names(self) -> list[str]:
         return self._names
 
     def count(self) -> int:
-        return self._count
+        if self._count is None:
+            for _ in self._batches(self._log(), ()):
+                pass
+        return self._count or 0
+
+    def share(self, rows: int) -> float:
+        return self._share
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {_core.line_of_row(self._log(), row)}"
+
+    def outline(self) -> pa.Schema:
+        return pa.schema((name, pa.null()) for name in self._names)
 
     @cached_property
-    def _kinds(self) -> dict[str, str]:
-        return dict(zip(self._names, _core.log_kinds(self._log()), strict=True))
+    def _kinds(self) -> str:
+        log, ruled_out = self._log(), bytearray(len(self._names))
+        kinds = b"t" * len(self._names)
+        for batch in self._kept or self._batches(log, self._names):
+            kinds = _core.narrow_kinds((log, batch), ruled_out)
+        return kinds.decode()
 
     def schema(self) -> pa.Schema:
-        return pa.schema((name, _TYPES[kind]) for name, kind in self._kinds.items())
+        return pa.schema(zip(self._names, map(_TYPES.get, self._kinds), strict=True))
 
     def selected_schema(self, names: Collection[str]) -> pa.Schema:
-        return pa.schema((name, _TYPES[kind]) for name, kind in self._kinds_by_role(names).items())
-
-    def _kinds_by_role(self, names: Collection[str]) -> dict[str, str]:
-        return {
-            name: _KIND_OF_ROLE.get(self._roles[name], "f") if name in self._roles else "t"
+        return pa.schema(
+            (name, pa.float64() if name in self._numbers else pa.large_binary())
             for name in self._names
             if name in names
-        }
+        )
 
     def batches(self) -> Iterator[pa.Table]:
-        return self._read(self._kinds)
+        log, kinds = self._log(), self._kinds
+        for batch in self._kept or self._batches(log, self._names):
+            cells = _cells_of(batch)
+            arrays = [
+                _column(cells, i, len(kinds)).cast(_TYPES[kind])
+                if kind in "tx"
+                else _values(log, batch, i, kinds)
+                for i, kind in enumerate(kinds)
+            ]
+            yield pa.table(arrays, self._names)
 
     def select(self, names: Collection[str]) -> Iterator[pa.Table]:
-        for table in self._read(self._kinds_by_role(names)):
-            columns = [_plain_ids(c) if c.type == pa.binary() else c for c in table.columns]
-            yield pa.table(columns, table.schema)
+        log, first = self._log(), 0
+        present = [name for name in self._names if name in names] or self._names[:1]
+        held = self._names if self._kept else present
+        for batch in self._kept or self._batches(log, present):
+            cells = _cells_of(batch)
+            table = pa.table(
+                {
+                    name: self._for_computing(
+                        log, name, _column(cells, held.index(name), len(held)), first
+                    )
+                    for name in present
+                }
+            )
+            yield table
+            first += len(table)
 
-    def _read(self, kinds: dict[str, str]) -> Iterator[pa.Table]:
-        log, place = self._log(), 0
-        letters = "".join(kinds.get(name, "-") for name in self._names)
-        while True:
-            place, cells, valid, text = _core.log_cells(log, letters, place, BATCH_BYTES // 2)
-            if not cells:
-                return
-            yield _to_table(kinds, cells, valid, text)
+    def _for_computing(self, log: object, name: str, texts: pa.Array, first: int) -> pa.Array:
+        if name not in self._numbers:
+            if any(c.name == name and c.content == "ids" for c in self._roles.values()):
+                return pc.ascii_trim(texts.view(pa.large_string()), " \t").view(texts.type)
+            return texts
+        numbers = np.empty(len(texts))
+        answer = _core.read_numbers(log, self._numbers[name], first, block_of(texts), numbers)
+        _messages.checked(answer, source=self.path)
+        return pa.array(numbers)
 
     def rewrite(self, target: Path, reward: str, take: Take) -> None:
-        left = self._count
+        left = self.count()
 
         def next_numbers() -> bytes:
             nonlocal left
@@ -131,76 +194,39 @@ class DelimitedPart(Part):
             left -= count
             return take(count).tobytes()
 
-        _core.write_log(self._log(), os.fsencode(target), self._request.new_columns, next_numbers)
+        names = take(0).dtype.names or ()
+        _core.write_log(self._log(), left, os.fsencode(target), names, next_numbers)
 
 
 def _distinct(header: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
+    numbers: Counter[str] = Counter()
     for name in header:
-        free, number = name, 1
+        free = name
         while free in names:
-            number += 1
-            free = f"{name}_{number}"
+            numbers[name] += 1
+            free = f"{name}_{numbers[name] + 1}"
         names[free] = None
     return list(names)
 
 
-def _to_table(
-    kinds: dict[str, str], cells: bytearray, valid: bytearray, text: bytearray
-) -> pa.Table:
-    numbers = np.frombuffer(cells, np.int64).reshape(-1, len(kinds))
-    missing = ~np.frombuffer(valid, bool).reshape(numbers.shape)
-    is_text = np.array([kind in "tx" for kind in kinds.values()])
-    ends = np.append(0, numbers[:, is_text].cumsum())
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(text)]
-    texts = pa.Array.from_buffers(pa.large_binary(), len(ends) - 1, buffers)
-    places = np.arange(len(numbers)) * is_text.sum()
-    columns = []
-    for i, (kind, rank) in enumerate(zip(kinds.values(), is_text.cumsum() - 1, strict=True)):
-        mask = np.ascontiguousarray(missing[:, i])
-        if is_text[i]:
-            columns.append(texts.take(pa.array(places + rank, mask=mask)).cast(_TYPES[kind]))
-        else:
-            columns.append(pa.array(_as_kind(numbers[:, i].copy(), kind), mask=mask))
-    return pa.table(columns, list(kinds))
-
-
-def _as_kind(bits: np.ndarray[Any, Any], kind: str) -> np.ndarray[Any, Any]:
-    return (
-        bits != 0 if kind in "bm" else bits.view({"i": np.int64, "u": np.uint64}.get(kind, float))
+def _cells_of(batch: Batch) -> pa.Array:
+    ends, marks, text = batch
+    valid = np.packbits(np.frombuffer(marks, np.uint8), bitorder="little")
+    return pa.Array.from_buffers(
+        pa.large_binary(), len(marks), list(map(pa.py_buffer, (valid, ends, text)))
     )
 
 
-def _plain_ids(ids: pa.ChunkedArray) -> pa.Array:
-    """As for the command, 7.0 is the id 7."""
-    coded = ids.combine_chunks().dictionary_encode()
-    plain = pc.replace_substring_regex(
-        coded.dictionary, r"^ *(?:(-?[0-9]+)[.,]0|(.*?)) *$", r"\1\2"
+def _column(cells: pa.Array, column: int, width: int) -> pa.Array:
+    return cells.take(np.arange(column, len(cells), width))
+
+
+def _values(log: object, batch: Batch, column: int, kinds: str) -> pa.Array:
+    rows, kind = len(batch[1]) // len(kinds), kinds[column]
+    values, empty = (
+        np.zeros(rows, {"u": np.uint64, "f": float}.get(kind, np.int64)),
+        np.empty(rows, bool),
     )
-    return plain.take(coded.indices)
-
-
-def write_delimited(
-    path: Path, schema: pa.Schema, tables: Iterable[pa.Table], separator: str = ","
-) -> None:
-    """Text is always quoted, so that 007 does not come back as a number. Lists are JSON."""
-    options = pyarrow.csv.WriteOptions(delimiter=separator)
-    plain = _with_plain_cells(no_rows(schema)).schema
-    with pyarrow.csv.CSVWriter(path, plain, write_options=options) as file:
-        for table in tables:
-            for batch in table.to_batches(1 + len(table) * BATCH_BYTES // (1 + 8 * table.nbytes)):
-                file.write_table(_with_plain_cells(pa.table(batch)))
-
-
-def _with_plain_cells(table: pa.Table) -> pa.Table:
-    return pa.table(list(map(_plain_cells, table.columns)), table.column_names)
-
-
-def _plain_cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _plain_cells(column.cast(kind.value_type))
-    if kind == pa.float16():
-        return column.cast(pa.float32())
-    is_number = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
-    return column if is_number or kind == pa.string() else as_text(column.to_pylist())
+    _core.read_values((log, batch), column, kind, values, empty)
+    return pa.array(values != 0 if kind == "b" else values, mask=empty if empty.any() else None)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -43,8 +43,17 @@ def draft(output: Path, *, folder: bool = False) -> Iterator[Path]:
                 with file.open("rb") as written:
                     os.fsync(written.fileno())
         if target.exists():
+            _copy_owner(target, path)
             shutil.copymode(target, path)
         path.replace(target)
+
+
+def _copy_owner(old: Path, new: Path) -> None:
+    """Only root gives files away, but anyone may keep a group that they are in."""
+    status = old.stat()
+    for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(new, owner, status.st_gid)
 
 
 def _check_place(output: Path, folder: bool) -> None:

@@ -1,18 +1,75 @@
-"""Which files of a folder hold its steps, and what the folder says about them."""
+"""Which files of a source hold its steps, and what the folder says about them."""
 
 import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 
+from .._messages import warn
 from .formats import BINARY, SUFFIXES, Format, format_of, plain_suffix
 
 _LEROBOT_INFO = Path("meta", "info.json")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+DELTA_LOG = "_delta_log"
+
+
+class Data(NamedTuple):
+    kind: Format
+    paths: list[Path]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, a folder, or several of them under a common root."""
+
+    given: tuple[Path, ...]
+    root: Path
+
+    @classmethod
+    def of(cls, paths: Sequence[str | os.PathLike[str]]) -> "Source":
+        given = tuple(Path(path).expanduser() for path in paths)
+        for path in given:
+            path.stat()
+            if not (path.is_file() or path.is_dir()):
+                raise ValueError(
+                    f"{path}: a pipe or a device cannot be read twice; save it to a file"
+                )
+        if len(given) == 1:
+            return cls(given, given[0])
+        return cls(given, Path(os.path.commonpath([os.path.abspath(path) for path in given])))
+
+    @property
+    def is_file(self) -> bool:
+        return len(self.given) == 1 and self.root.is_file()
+
+    @property
+    def is_folder(self) -> bool:
+        return len(self.given) == 1 and self.root.is_dir()
+
+    def data(self) -> list[Data]:
+        """By format, from the one that is likeliest to hold the steps."""
+        found = [_find_data(p) if p.is_dir() else [Data(format_of(p), [p])] for p in self.given]
+        if len(found) == 1:
+            return found[0]
+        firsts = [each[0] for each in found]
+        for kind, paths in firsts:
+            if kind is not firsts[0].kind:
+                raise ValueError(
+                    f"{paths[0]} is {kind.value}, but {firsts[0].paths[0]} is "
+                    f"{firsts[0].kind.value}; give files of one format"
+                )
+        paths = [path for each in firsts for path in each.paths]
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise ValueError("a file comes twice in the source, so its steps would count twice")
+        return [Data(firsts[0].kind, paths)]
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -34,17 +91,26 @@ def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Pat
             yield path
 
 
-def find_data(folder: Path) -> tuple[Format, list[Path], list[Path]]:
-    """The format, its files, and those in other formats that might have held steps."""
+def _find_data(folder: Path) -> list[Data]:
     everything = list(files_in(folder))
-    metas = {path.parent for path in everything if _is_lerobot_info(path)}
+    robots = {path.parent.parent for path in everything if _is_lerobot_info(path)}
+    above = [folder, *(p for p in folder.absolute().parents if "=" in folder.name)]
+    if any((p / DELTA_LOG).is_dir() for p in above) or any(
+        DELTA_LOG in p.parts for p in everything
+    ):
+        warn(
+            f"{folder} is a Delta table, and may hold files that its log has deleted; all of them "
+            "are read. For today's rows, pass deltalake.DeltaTable(path).to_pyarrow_table()"
+        )
     found: dict[Format, list[Path]] = {}
     for path in everything:
         names = path.relative_to(folder).parts
         # Spark and Hadoop keep their own files under such names as _SUCCESS and _temporary.
         if any(name.startswith("_") and "=" not in name for name in names):
             continue
-        if metas.intersection(path.parents) or _is_minari_metadata(path):
+        if any(
+            _is_beside_steps(path, root) for root in robots.intersection(path.parents)
+        ) or _is_minari_metadata(path):
             continue
         kind, named = format_of(path), SUFFIXES.get(plain_suffix(path))
         if kind is not Format.DELIMITED:
@@ -52,16 +118,25 @@ def find_data(folder: Path) -> tuple[Format, list[Path], list[Path]]:
         elif named and (named in BINARY or _has_bytes(path)):
             found.setdefault(named, []).append(path)  # if it is damaged, its reader says so
     if not found:
-        raise ValueError(f"{folder}: it holds no Parquet, HDF5, JSON Lines, .csv or .tsv file")
-    kind = max(
-        found,
-        key=lambda kind: (
-            kind in BINARY,
-            sum(path.stat().st_size for path in found[kind]),
+        raise ValueError(
+            f"{folder}: this directory holds no Parquet, HDF5, Arrow, .npz, JSON Lines, .csv or "
+            ".tsv file"
+        )
+    # Arrays beside text are more often observations than steps.
+    ranks = {Format.PARQUET: 2, Format.HDF5: 2, Format.JSON: 1, Format.DELIMITED: 1}
+    return sorted(
+        map(Data, found, found.values()),
+        key=lambda data: (
+            -ranks.get(data.kind, 0),
+            -sum(path.stat().st_size for path in data.paths),
         ),
     )
-    data = found.pop(kind)
-    return kind, data, [path for paths in found.values() for path in paths]
+
+
+def _is_beside_steps(path: Path, root: Path) -> bool:
+    """LeRobot keeps its steps under data/."""
+    top = path.relative_to(root).parts[0]
+    return top == "meta" or (top != "data" and (root / "data").is_dir())
 
 
 def _has_bytes(path: Path) -> bool:
@@ -87,7 +162,7 @@ def partitions(folder: Path, paths: Sequence[Path]) -> dict[str, pa.Array]:
         {
             unquote(key): None if value == _HIVE_NULL else unquote(value)
             for key, equals, value in (
-                n.partition("=") for n in path.relative_to(folder).parts[:-1]
+                n.partition("=") for n in Path(os.path.relpath(path, folder)).parts[:-1]
             )
             if key and equals
         }

@@ -5,8 +5,8 @@ import codecs
 import gzip
 import io
 import lzma
-import re
 import shutil
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,36 +16,34 @@ from typing import IO, Any, Literal
 
 import pyarrow as pa
 
+from .. import _core
+
 
 class Format(Enum):
     PARQUET = "Parquet"
     HDF5 = "HDF5"
+    ARROW = "Arrow"
+    NPZ = "NumPy's .npz"
     JSON = "JSON Lines"
     DELIMITED = "delimited text"
 
 
-BINARY = (Format.PARQUET, Format.HDF5)
+BINARY = (Format.PARQUET, Format.HDF5, Format.ARROW, Format.NPZ)
 SUFFIXES = {
     ".parquet": Format.PARQUET,
     ".pq": Format.PARQUET,
     ".hdf5": Format.HDF5,
     ".h5": Format.HDF5,
+    ".arrow": Format.ARROW,
+    ".feather": Format.ARROW,
     ".jsonl": Format.JSON,
     ".ndjson": Format.JSON,
     ".json": Format.JSON,
     ".csv": Format.DELIMITED,
     ".tsv": Format.DELIMITED,
 }
-_COMPRESSED_STARTS = {
-    ".gz": b"\x1f\x8b",
-    ".zst": b"\x28\xb5\x2f\xfd",
-    ".bz2": b"BZh",
-    ".xz": b"\xfd7zXZ",
-    ".lz4": b"\x04\x22\x4d\x18",
-}
-# Comments and fences are no JSON, but its reader is the one to say so.
-_JSON_START = re.compile(r'\s*(?:(?:#|//|```).*\n)*+\s*\[?\s*\{\s*["}]')
-_HEAD_BYTES = 4096
+# By the C library's keys.
+_COMPRESSIONS = {"gzip": ".gz", "zstd": ".zst", "bzip2": ".bz2", "xz": ".xz", "lz4": ".lz4"}
 
 
 def plain_suffix(path: Path) -> str:
@@ -54,15 +52,16 @@ def plain_suffix(path: Path) -> str:
 
 
 def names_compression(path: Path) -> bool:
-    return path.suffix.lower() in _COMPRESSED_STARTS
+    return path.suffix.lower() in _COMPRESSIONS.values()
+
+
+def _key_of(stream: IO[bytes]) -> str:
+    return _core.format_of(stream.read(_core.HEAD_BYTES))
 
 
 def compression_of(path: Path) -> str | None:
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    return next(
-        (name for name, start in _COMPRESSED_STARTS.items() if head.startswith(start)), None
-    )
+        return _COMPRESSIONS.get(_key_of(file))
 
 
 def _open(path: Path, compression: str | None, mode: Literal["rb", "wb"]) -> Any:
@@ -104,27 +103,32 @@ def _encoding_of(head: bytes) -> str:
 def format_of(path: Path) -> Format:
     """Anything else counts as delimited text, whose reader says what it is instead."""
     with reading(path), open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES)
-    if head.startswith(b"PAR1"):
-        return Format.PARQUET
-    # An HDF5 file may open with a block of its user's.
-    if any(head.startswith(b"\x89HDF\r\n", start) for start in (0, 512, 1024, 2048)):
-        return Format.HDF5
-    if _JSON_START.match(head.decode(_encoding_of(head), "replace")):
-        return Format.JSON
-    return Format.DELIMITED
+        return Format.__members__.get(_key_of(stream).upper(), Format.DELIMITED)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Names the file in what its library says about damage."""
-    damage = (OSError, EOFError, UnicodeError, pa.ArrowInvalid, lzma.LZMAError, zlib.error)
+    damage = (
+        OSError,
+        EOFError,
+        UnicodeError,
+        pa.ArrowInvalid,
+        lzma.LZMAError,
+        zlib.error,
+        zipfile.BadZipFile,
+    )
     try:
         yield
     except damage as error:
         if getattr(error, "errno", None):
             raise
-        raise ValueError(f"{path}: cannot read it: {error}") from error
+        with path.open("rb") as file:
+            key = _key_of(file)
+        what = kind.value if (kind := Format.__members__.get(key.upper())) else key
+        raise ValueError(
+            f"{path}: cannot read it{f' as {what}' if what else ''}: {error}"
+        ) from error
 
 
 @contextmanager

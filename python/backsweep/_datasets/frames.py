@@ -20,6 +20,9 @@ def annotate_frame(frame: Any, request: Request) -> Any:
         return frame
     if _is(frame, "pandas", "DataFrame"):
         return _annotate_pandas(frame, request)
+    is_polars = _is(frame, "polars", "DataFrame") or _is(frame, "polars", "LazyFrame")
+    if is_polars and (version := sys.modules["polars"].__version__).startswith("0."):
+        raise ImportError(f"backsweep.annotate needs Polars 1.0 or later, and this is {version}")
     if _is(frame, "polars", "DataFrame"):
         return frame.with_columns(_polars_columns(frame, request).get_columns())
     if _is(frame, "polars", "LazyFrame"):
@@ -33,16 +36,23 @@ def to_arrow(frame: Any) -> pa.Table:
         frame = frame.collect()
     if _is(frame, "polars", "DataFrame"):
         return frame.to_arrow()
-    if hasattr(frame, "__arrow_c_stream__") or hasattr(frame, "__arrow_c_array__"):
-        try:
-            return pa.table(frame)
-        except pa.ArrowInvalid as error:
-            if "non-struct" not in str(error):
-                raise
-    raise TypeError(
-        f"source is a {type(frame).__name__}, expected a path, a pandas, Polars or pyarrow table, "
-        "an object with the Arrow stream interface, or a Ray dataset"
+    if _is(frame, "pandas", "DataFrame") or isinstance(frame, pa.Table):
+        return pa.table(frame)
+    refusal = TypeError(
+        f"source is a {type(frame).__name__}, expected a path, a list of paths, a dict of arrays, "
+        "a pandas, Polars or pyarrow table, an object with the Arrow stream interface, or a Ray "
+        "dataset"
     )
+    try:  # a single column has these interfaces too
+        if hasattr(frame, "__arrow_c_stream__"):
+            reader = pa.RecordBatchReader.from_stream(frame)
+        elif hasattr(frame, "__arrow_c_array__"):
+            return pa.table(frame)
+        else:
+            raise refusal
+    except pa.ArrowInvalid as error:
+        raise refusal from error
+    return reader.read_all()
 
 
 def _is(frame: object, package: str, kind: str) -> bool:
@@ -78,24 +88,11 @@ def _annotate_pandas(frame: Any, request: Request) -> Any:
     in_arrow = any(isinstance(each.dtype, pandas.ArrowDtype) for each in needed.values())
     result = frame.copy(deep=False)
     for name, column in tables.new_columns(table, request).items():
-        if in_arrow:
-            cells = pandas.arrays.ArrowExtensionArray(column)
-        elif isinstance(column, pa.DoubleArray):
-            cells = _writable(column)
-        else:
-            cells = np.empty(len(column), object)
-            offsets, items = column.offsets.to_pylist(), _writable(column.values)
-            for row in range(len(cells)):
-                cells[row] = items[offsets[row] : offsets[row + 1]]
+        cells = pandas.arrays.ArrowExtensionArray(column) if in_arrow else tables.to_numpy(column)
         depth = result.columns.nlevels
         label = name if depth == 1 else (name, *[""] * (depth - 1))
         result[label] = pandas.Series(cells, index=result.index, copy=False)
     return result
-
-
-def _writable(column: pa.DoubleArray) -> Any:
-    """Arrow's own view is read-only, but this memory was made for the result."""
-    return np.frombuffer(column.buffers()[1], np.float64, len(column))
 
 
 def _label(name: object) -> str:
@@ -116,8 +113,8 @@ def _from_pandas(values: Any) -> Any:
 
 
 def _text(cell: object) -> str:
-    """7 and 7.0 are one id."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    """With every digit, where str would give an exponent."""
+    return f"{cell:.1f}" if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _needed_in_polars(schema: Any, request: Request) -> list[Any]:

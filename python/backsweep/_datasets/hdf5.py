@@ -1,10 +1,12 @@
 """HDF5 in D4RL's layout (arrays with an entry a step) and Minari's (a group of them an episode)."""
 
+import io
 import math
 import re
 import shutil
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -14,6 +16,8 @@ import h5py
 import numpy as np
 import pyarrow as pa
 
+from .._messages import InputError
+from .arrays import to_arrow
 from .columns import recognise
 from .folders import natural_key
 from .formats import reading
@@ -36,10 +40,17 @@ class Hdf5Part(Part):
             arrays = _arrays_in(file[self._groups[0]])
             self._names = _candidates(list(arrays), request)
             try:
-                self._reward = recognise(self._names, request, warn=False)["reward"].name
-            except ValueError as error:
-                raise ValueError(f"{path}: {error}") from None
+                roles = recognise(self._names, request)
+            except InputError as error:
+                raise InputError(f"{path}: {error}", error.code, is_located=True) from None
+            self._reward = roles["reward"].name
             shape = arrays[self._reward].shape
+            for column in roles.values():  # an array called mask may hold pictures
+                if (
+                    column.content == "hints"
+                    and arrays[column.name].size != arrays[self._reward].size
+                ):
+                    self._names.remove(column.name)
             if math.prod(shape[1:]) != 1:
                 raise ValueError(
                     f"{path}: {self._reward!r} has the shape {shape}, but needs one number a step"
@@ -52,6 +63,9 @@ class Hdf5Part(Part):
     def names(self) -> Sequence[str]:
         # The groups are the episodes, whatever else looks like an id.
         return list(dict.fromkeys([EPISODE] * bool(self._episodes) + self._names))
+
+    def outline(self) -> pa.Schema:
+        return pa.schema((name, pa.null()) for name in self.names())
 
     def schema(self) -> pa.Schema:
         return self._schema_of(None)
@@ -136,7 +150,7 @@ class Hdf5Part(Part):
                     f"{self.path}: its episodes are links to other files; write Parquet"
                 )
         shutil.copyfile(self.path, target)
-        with h5py.File(target, "r+") as file:
+        with _writing(target, "r+") as (file, _):
             for group in (file[name] for name in self._groups):
                 like, kinds = group[reward], take(0).dtype
                 for name in kinds.names or ():
@@ -177,7 +191,7 @@ def _candidates(names: list[str], request: Request) -> list[str]:
     named = {name for choice in request.columns.values() for name in (choice, *choice.split(","))}
     top = [name for name in names if "/" not in name or name in named]
     try:
-        recognise(top, request, warn=False)
+        recognise(top, request)
     except ValueError:
         return names
     return top
@@ -191,32 +205,53 @@ def _row_bytes(array: h5py.Dataset) -> int:
 
 def _to_arrow(array: h5py.Dataset, start: int, stop: int) -> pa.Array:
     if h5py.check_string_dtype(array.dtype):
-        return _nested(array.asstr("utf-8", "backslashreplace")[start:stop], pa.string())
+        return to_arrow(array.asstr("utf-8", "backslashreplace")[start:stop], pa.string())
     if (item := h5py.check_vlen_dtype(array.dtype)) is not None:
-        return _nested(array[start:stop], pa.list_(pa.from_numpy_dtype(item)))
-    return _nested(array[start:stop], None)
+        return to_arrow(array[start:stop], pa.list_(pa.from_numpy_dtype(item)))
+    return to_arrow(array[start:stop])
 
 
-def _nested(values: np.ndarray[Any, Any], kind: pa.DataType | None) -> pa.Array:
-    if values.dtype.kind == "c":  # Arrow has no complex numbers
-        values = np.stack([values.real, values.imag], -1)
-    flat = values.reshape(-1)
-    if values.dtype.names:
-        names = list(values.dtype.names)
-        array = pa.StructArray.from_arrays([_nested(flat[name], None) for name in names], names)
-    else:
-        array = pa.array(flat.astype(flat.dtype.newbyteorder("="), copy=False), kind)
-    if 0 in values.shape[1:]:
-        return pa.nulls(len(values))
-    for size in reversed(values.shape[1:]):
-        array = pa.FixedSizeListArray.from_arrays(array, size)
-    return array
+class _Output(io.FileIO):
+    """HDF5 crashes if a write fails, so it is not told. The error waits here."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return size or 0
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
+
+
+@contextmanager
+def _writing(path: Path, mode: str, **options: bool) -> Iterator[tuple[h5py.File, _Output]]:
+    with _Output(path, "w+" if mode == "w" else mode) as output:
+        try:
+            with h5py.File(output, mode, **options) as file:
+                yield file, output
+        finally:
+            output.check()
 
 
 def write_hdf5(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     """In D4RL's layout."""
-    with h5py.File(path, "w", track_order=True) as file:
+    with _writing(path, "w", track_order=True) as (file, output):
         for table in tables:
+            output.check()
             for name, column in zip(table.column_names, table.columns, strict=True):
                 if table.num_rows:
                     _append(file, name, column.combine_chunks())

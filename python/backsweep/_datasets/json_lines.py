@@ -4,38 +4,62 @@ Python's parser reads it. Arrow's turns integers above 2^63 into floats, and som
 """
 
 import json
+import math
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from functools import cache
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from .._messages import InputError
+from . import columns
 from .formats import open_text, reading
-from .part import Part, Take
+from .part import Part, Take, Use
+from .request import Request
 from .schemas import BATCH_BYTES, as_text, conform, join_schemas, to_json
 
 Record = dict[str, Any]
 
 _BATCH_CHARACTERS = BATCH_BYTES // 8  # Python's objects are that much larger than their text
 _KEPT_BYTES = 4 * BATCH_BYTES  # up to this, a file is parsed once rather than for each pass
+MOST_DEPTH = 100
+# Each key is a column, so keys that differ from line to line, as ids do, would fill the memory.
+MOST_RARE_KEYS = 10_000
+_TOO_DEEP = f"values are nested deeper than the limit of {MOST_DEPTH} levels"
 _PACKED = ("obs", "new_obs")
 
 
 class JsonPart(Part):
-    def __init__(self, path: Path, *, alone: bool) -> None:
+    def __init__(self, path: Path, request: Request, use: Use, *, alone: bool) -> None:
         super().__init__(path)
-        # A key may first appear, or first be other than null, on the last line.
-        self._schema, self._count = pa.schema([]), 0
+        self._wants = cache(
+            lambda key: use is not Use.CHOSEN or columns.may_have_role(key, request)
+        )
+        self._keys: dict[str, None] = {}
         self._kept: list[pa.Table] | None = None
-        kept: list[pa.Table] = []
-        room = _KEPT_BYTES if alone else 0
+        self._count = 0
+        room = math.inf if use is Use.IN_MEMORY else _KEPT_BYTES if alone else 0
+        kept, schemas = [], []
+        # A key may first appear, or first be other than null, on the last line.
         for table in self._tables(None):
-            self._schema = join_schemas([self._schema, table.schema])
+            schemas.append(table.schema)
             self._count += len(table)
             room -= table.nbytes
-            kept = [*kept, table] if room > 0 else []
+            kept.append(table)
+            if room <= 0:
+                kept.clear()
+        self._schema = join_schemas(schemas)
         self._kept = kept or None
+
+    def names(self) -> list[str]:
+        return list(self._keys)
+
+    def outline(self) -> pa.Schema:
+        kinds = {field.name: field.type for field in self._schema}
+        return pa.schema((key, kinds.get(key, pa.null())) for key in self._keys)
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -60,10 +84,18 @@ class JsonPart(Part):
         if self._kept:
             yield from self._kept
             return
+        keys = _Keys()
         for batch in self._batches():
             records = [record for _, whole in batch for record in _records_in(whole)]
-            keys = names or dict.fromkeys(chain.from_iterable(records))
-            yield pa.table({key: _column(key, records) for key in keys})
+            found = dict.fromkeys(chain.from_iterable(records))
+            self._keys |= found
+            try:
+                # With none of the columns, a table still tells how many rows lack them.
+                wanted = list(names or filter(self._wants, found)) or list(found)[:1]
+                arrays = _fields(records, wanted, keys, 1)
+            except InputError as error:
+                raise InputError(f"{self.path}: {error}", is_located=True) from None
+            yield pa.table({key: _packed(key, array) for key, array in arrays.items()})
 
     def _batches(self) -> Iterator[list[tuple[str, Record]]]:
         batch, size = [], 0
@@ -89,6 +121,8 @@ class JsonPart(Part):
                         raise self._refusal(number, error) from None
                     yield from self._document("\n" * (number - 1) + line + text.read())
                     return
+                except (RecursionError, ValueError) as error:
+                    raise self._too_large(error, number) from None
                 if isinstance(value, dict):
                     yield number, line, value
                 else:
@@ -107,6 +141,8 @@ class JsonPart(Part):
                 value, place = decode(text, place)
             except json.JSONDecodeError as error:
                 raise self._refusal(error.lineno, error) from None
+            except (RecursionError, ValueError) as error:
+                raise self._too_large(error, text.count("\n", 0, place) + 1) from None
             yield from self._objects(value, None)
 
     def _objects(self, value: object, line: int | None) -> Iterator[tuple[int | None, str, Record]]:
@@ -122,6 +158,10 @@ class JsonPart(Part):
         return ValueError(
             f"{self.path}, line {line}: this is not JSON: {error.msg} at column {error.colno}"
         )
+
+    def _too_large(self, error: Exception, line: int) -> ValueError:
+        what = _TOO_DEEP if isinstance(error, RecursionError) else "a number has too many digits"
+        return ValueError(f"{self.path}, line {line}: {what}")
 
     def rewrite(self, target: Path, reward: str, take: Take) -> None:
         with target.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -168,31 +208,86 @@ def _with_additions(line: str, whole: Record, additions: list[Record]) -> str:
     return f"{line.rstrip()[:-1]}{', ' if whole else ''}{to_json(additions[0])[1:]}{ending}"
 
 
-def _column(key: str, records: list[Record]) -> pa.Array:
-    column = _array([record.get(key) for record in records])
+class _Keys:
+    """Those that the objects at one place have had, each with those of the objects under it."""
+
+    def __init__(self, rare: list[int] | None = None) -> None:
+        self.under: dict[str, _Keys] = {}
+        self._widest = 0
+        self._rare = rare or [0]  # in the whole file
+
+    def add(self, keys: Iterable[str], widest: int) -> None:
+        before = max(0, len(self.under) - self._widest)
+        self.under |= {key: _Keys(self._rare) for key in keys if key not in self.under}
+        self._widest = max(self._widest, widest)
+        self._rare[0] += max(0, len(self.under) - self._widest) - before
+        if self._rare[0] > MOST_RARE_KEYS:
+            raise InputError(
+                f"keys differ from one object to the next more than the limit of {MOST_RARE_KEYS} "
+                "times, and each would be a column; make such keys values, or write JSON Lines"
+            )
+
+
+def _fields(
+    objects: list[Record], names: list[str], keys: _Keys, depth: int
+) -> dict[str, pa.Array]:
+    widest = max(map(len, objects), default=0)
+    keys.add(names, widest)
+    if len(names) * len(objects) <= 8 * sum(map(len, objects)):
+        return {
+            key: _array([each.get(key) for each in objects], keys.under[key], depth)
+            for key in names
+        }
+    rows: dict[str, list[int]] = {key: [] for key in names}
+    for row, each in enumerate(objects):
+        for key in filter(rows.__contains__, each):
+            rows[key].append(row)
+    return {
+        key: _spread(
+            _array([objects[row][key] for row in some], keys.under[key], depth), some, len(objects)
+        )
+        for key, some in rows.items()
+    }
+
+
+def _spread(values: pa.Array, rows: list[int], count: int) -> pa.Array:
+    """With nulls in the other rows."""
+    if len(rows) > count // 100:
+        places = np.full(count, -1)
+        places[rows] = np.arange(len(rows))
+        return values.take(pa.array(places, mask=places < 0))
+    nulls, pieces = pa.nulls(count, values.type), []
+    for place, (before, row) in enumerate(pairwise([-1, *rows])):
+        pieces += [nulls[: row - before - 1], values[place : place + 1]]
+    return pa.concat_arrays([*pieces, nulls[rows[-1] + 1 if rows else 0 :]])
+
+
+def _packed(key: str, column: pa.Array) -> pa.Array:
     # RLlib packs a batch's observations into one long text, which every step would repeat.
     is_packed = key in _PACKED and column.type == pa.string()
     return column.dictionary_encode() if is_packed else column
 
 
-def _array(values: list[Any]) -> pa.Array:
+def _array(values: list[Any], keys: _Keys, depth: int) -> pa.Array:
     """Of the type that holds every value exactly, which at worst is text."""
     kinds = set(map(type, values)) - {type(None)}
+    if depth >= MOST_DEPTH and kinds & {list, dict}:
+        raise InputError(_TOO_DEEP)
     if bool in kinds and kinds - {bool} and kinds <= {bool, int, float}:
         values = [int(value) if isinstance(value, bool) else value for value in values]
     if kinds == {list}:
         offsets = [0]
         for value in values:
             offsets.append(offsets[-1] + len(value or ()))
-        items = _array(list(chain.from_iterable(filter(None, values))))
+        items = _array(list(chain.from_iterable(filter(None, values))), keys, depth + 1)
         return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), items, mask=_missing(values))
     if kinds == {dict}:
-        keys = list(dict.fromkeys(chain.from_iterable(filter(None, values))))
-        fields = [_array([(value or {}).get(key) for value in values]) for key in keys]
+        names = list(dict.fromkeys(chain.from_iterable(filter(None, values))))
+        fields = _fields([value or {} for value in values], names, keys, depth + 1)
         # Parquet has no type for an object without keys.
-        if not keys:
+        if not names:
             return pa.nulls(len(values))
-        return pa.StructArray.from_arrays(fields, keys, mask=_missing(values))
+        return pa.StructArray.from_arrays(list(fields.values()), names, mask=_missing(values))
     for kind in [None, pa.uint64()] if kinds == {int} else [None]:
         try:
             return pa.array(values, kind)

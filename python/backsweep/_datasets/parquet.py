@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from .formats import reading
 from .part import Part, Take, extend
-from .schemas import BATCH_BYTES, no_rows, rows_per_batch
+from .schemas import BATCH_BYTES, SPARK_SCHEMA, declared, no_rows, rows_per_batch
 
 _READ_BUFFER = 1 << 16  # for each column
 _SAMPLE_ROWS = 8
@@ -22,11 +22,22 @@ _CODECS = {"UNCOMPRESSED": "none", "ZSTD": "zstd", "GZIP": "gzip", "BROTLI": "br
 class ParquetPart(Part):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self._unit = "ns"
         with reading(path), self._open() as file:
             self._schema, self._count = file.schema_arrow, int(file.metadata.num_rows)
+            self.has_int96 = any(column.physical_type == "INT96" for column in file.schema)
+        if self.has_int96 and SPARK_SCHEMA in (self._schema.metadata or {}):
+            self._unit = "us"  # Spark has no more digits, but years that nanoseconds cannot reach
+            with self._open() as file:
+                self._schema = file.schema_arrow
 
     def _open(self) -> pq.ParquetFile:
-        return pq.ParquetFile(self.path, buffer_size=_READ_BUFFER, pre_buffer=False)
+        return pq.ParquetFile(
+            self.path,
+            buffer_size=_READ_BUFFER,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=self._unit,
+        )
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -54,7 +65,7 @@ class ParquetPart(Part):
             codec = file.metadata.row_group(0).column(0).compression if file.num_row_groups else ""
         schema = extend(no_rows(self._schema), reward, take).schema
         tables = (extend(table, reward, take) for table in self.batches())
-        write_parquet(target, schema, tables, _CODECS.get(codec, "snappy"))
+        write_parquet(target, schema, tables, _CODECS.get(codec, "snappy"), int96=self.has_int96)
 
 
 def _batch_rows(file: pq.ParquetFile, group: int, names: list[str] | None) -> int:
@@ -68,11 +79,24 @@ def _batch_rows(file: pq.ParquetFile, group: int, names: list[str] | None) -> in
 
 
 def write_parquet(
-    path: Path, schema: pa.Schema, tables: Iterable[pa.Table], compression: str = "snappy"
+    path: Path,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    compression: str = "snappy",
+    *,
+    int96: bool = False,
 ) -> None:
+    """`int96` keeps Spark's timestamps as they were: it cannot read Arrow's nanoseconds."""
+    schema = declared(schema)
     # Trying a dictionary on measurements takes most of the time, and seldom saves any room.
     repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(path, schema, compression=compression, use_dictionary=repeating) as file:
+    with pq.ParquetWriter(
+        path,
+        schema,
+        compression=compression,
+        use_dictionary=repeating,
+        use_deprecated_int96_timestamps=int96,
+    ) as file:
         waiting: list[pa.Table] = []
         size = 0
         for table in tables:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,14 @@ from .tables import holds_lists, offsets_of
 
 # Gives the new columns of the next so many steps, as the fields of an array.
 Take = Callable[[int], np.ndarray[Any, Any]]
+
+
+class Use(Enum):
+    """What will be read, so that text is parsed no more often than it must be."""
+
+    CHOSEN = auto()  # only the columns with a role
+    ALL = auto()  # every column, in batches
+    IN_MEMORY = auto()
 
 
 class Part(ABC):
@@ -39,6 +48,14 @@ class Part(ABC):
     @abstractmethod
     def count(self) -> int:
         """How many such rows there are."""
+
+    def outline(self) -> pa.Schema:
+        """For choosing columns. Only lists and objects need their types."""
+        return self.schema()
+
+    def share(self, rows: int) -> float:
+        """How far a pass has come, after so many rows."""
+        return rows / self.count()
 
     def selected_schema(self, names: Collection[str]) -> pa.Schema:
         return pa.schema(field for field in self.schema() if field.name in names)

@@ -1,7 +1,9 @@
 """A Ray dataset: rows that belong together are sent to one worker, which annotates them."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -9,9 +11,9 @@ import ray.data
 from ray.data.context import ShuffleStrategy
 from ray.exceptions import UserCodeException
 
-from .grouping import Grouping
+from . import dates
+from .grouping import Grouping, is_blank
 from .request import Request
-from .tables import is_blank
 
 _GROUP = "__backsweep_group"
 # Ray hashes groups to partitions, which come out uneven unless each gets several.
@@ -24,6 +26,7 @@ def annotate_dataset(dataset: ray.data.Dataset, request: Request) -> ray.data.Da
     if schema is None:  # no rows, so Ray knows no columns
         return dataset
     grouping = Grouping.choose(schema, request, partial(_is_blank, dataset))
+    grouping = _with_dates_settled(dataset, grouping, schema)
     if not grouping.keys:
         return dataset.map_batches(annotate_group, fn_args=[grouping], **_WHOLE_BLOCKS)
 
@@ -53,6 +56,32 @@ def _arrow_schema(dataset: ray.data.Dataset) -> pa.Schema | None:
         # pandas has one type for text and lists, so a worker converts a row.
         schema = dataset.limit(1).map_batches(lambda table: table, **_WHOLE_BLOCKS).schema()
     return schema.base_schema if schema is not None and schema.names else None
+
+
+def _with_dates_settled(
+    dataset: ray.data.Dataset, grouping: Grouping, schema: pa.Schema
+) -> Grouping:
+    """By the whole column, so that every worker reads them alike."""
+    request, spellings = grouping.request, {}
+    for role, column in grouping.roles.items():
+        if dates.may_hold_dates(
+            grouping.cells(schema.empty_table(), column.name).column.type, column, request
+        ):
+            found = dataset.map_batches(_readings, fn_args=[grouping, role], **_WHOLE_BLOCKS)
+            if readings := [json.loads(row["readings"]) for row in found.take_all()]:
+                spellings[column.name] = dates.choose(column.name, readings, request)
+    return replace(grouping, request=replace(request, spellings=spellings))
+
+
+def _readings(block: pa.Table, grouping: Grouping, role: str) -> Iterator[pa.Table]:
+    column, request = grouping.roles[role], grouping.request
+    if not len(block):
+        return
+    cells = grouping.cells(block, column.name)
+    if dates.hold_dates(cells.column, role, column, request):
+        with _blaming_the_data():
+            readings = dates.readings_of(cells, request)
+        yield pa.table({"readings": [json.dumps(readings)]})
 
 
 def _is_blank(dataset: ray.data.Dataset, name: str) -> bool:

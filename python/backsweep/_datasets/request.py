@@ -4,26 +4,26 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
-# In the order of the C library's bsw_role.
-ROLES = (
+import numpy as np
+
+from .. import _core, _messages
+
+_COLUMN_KEYWORDS = (
     "reward",
     "terminated",
     "truncated",
     "done",
     "start",
-    "last",
     "episode",
     "env",
-    "agent",
     "step",
     "value",
     "next_value",
+    "time",
+    "discount",
 )
-FLAG_ROLES = ROLES[1:6]
-ID_ROLES = ROLES[6:9]
-# The keyword that settles each role.
-KEYWORDS = {role: role for role in ROLES} | {"last": "done", "agent": "env"}
 _AUTORESET_MODES = ("next-step", "same-step", "disabled")
 _DECIMAL_MARKS = {None: "", "point": ".", "comma": ",", ".": ".", ",": ","}
 _LARGEST_N = 2**53
@@ -42,6 +42,18 @@ class Request:
     decimal: str = ""  # the mark of delimited text, if it is given
     into: tuple[str, ...] | None = None
     quiet: bool = False
+    names: tuple[str, ...] | None = None  # of delimited text without a header
+    per_file: bool | None = None
+    time_unit: tuple[float, bool] = (0, False)  # its size, and whether it is a duration
+    time_format: str | None = None
+    # By column, the spelling of its dates, once that is settled for a log that comes in parts.
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    unordered: bool = False  # the order of the rows is chance
+    # The command numbers a new column whose name is taken, and may write over its input.
+    for_command: bool = False
+    # What the command will read itself, in the C library's numbers.
+    values: int = -1
+    labels: int = 0
 
     def __post_init__(self) -> None:
         _check_fraction("gamma", self.gamma)
@@ -72,8 +84,16 @@ class Request:
             math.nan if self.lam is None else self.lam,
             self.advantages,
             self.autoreset,
-            tuple(self.columns.get(role) for role in ROLES),
+            self.unordered,
+            self.per_file,
+            self.time_unit,
+            self.values,
+            self.labels,
+            dict(self.columns),
         )
+
+    def tell(self, message: _messages.Message) -> None:
+        _messages.tell(message, self.quiet)
 
 
 def has_fillers(autoreset: object) -> bool:
@@ -94,13 +114,30 @@ def decimal_mark(decimal: object) -> str:
     return _DECIMAL_MARKS[decimal]
 
 
+def time_unit_of(unit: object) -> tuple[float, bool]:
+    if unit is None:
+        return 0, False
+    if isinstance(unit, np.timedelta64):
+        unit = f"{unit / np.timedelta64(1, 'us')}us"
+    elif isinstance(unit, timedelta):
+        unit = f"{unit / timedelta(microseconds=1)}us"
+    elif isinstance(unit, numbers.Real) and not isinstance(unit, bool):
+        unit = str(float(unit))
+    elif not isinstance(unit, str):
+        raise TypeError(
+            f'time_unit is {unit!r}, expected a number, a timedelta or text such as "1d"'
+        )
+    size, is_duration = _messages.checked(_core.read_time_unit(unit))
+    return size, bool(is_duration)
+
+
 def named_columns(keywords: Mapping[str, object]) -> dict[str, str]:
     named = {}
     for keyword, name in keywords.items():
-        if keyword not in KEYWORDS.values():
+        if keyword not in _COLUMN_KEYWORDS:
             raise TypeError(
                 f"annotate() got an unexpected keyword argument {keyword!r}; columns are named "
-                f"with {', '.join(dict.fromkeys(KEYWORDS.values()))}"
+                f"with {', '.join(_COLUMN_KEYWORDS)}"
             )
         if keyword == "env" and isinstance(name, tuple | list) and len(name) in (1, 2):
             named[keyword] = ",".join(map(str, name))

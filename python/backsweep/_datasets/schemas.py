@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _LONGEST_BATCH = 1 << 18
 # Measured on 2 GB of Parquet: larger batches were no faster, and a few are alive at once.
 BATCH_BYTES = 16 << 20
@@ -20,19 +21,36 @@ def no_rows(schema: pa.Schema) -> pa.Table:
     return pa.table([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
+def declared(schema: pa.Schema) -> pa.Schema:
+    """Spark trusts its own copy of the schema over the file's, so the new columns go there too."""
+    metadata = dict(schema.metadata or {})
+    if SPARK_SCHEMA not in metadata:
+        return schema
+    try:
+        copy = json.loads(metadata.pop(SPARK_SCHEMA))
+        known = {field["name"]: field for field in copy["fields"]}
+        copy["fields"] = [known.get(field.name) or _spark_field(field) for field in schema]
+    except (ValueError, KeyError, TypeError):  # without a copy, it reads the file's
+        return schema.with_metadata(metadata)
+    return schema.with_metadata({**metadata, SPARK_SCHEMA: json.dumps(copy, separators=(",", ":"))})
+
+
+def _spark_field(field: pa.Field) -> dict[str, object]:
+    doubles = {"type": "array", "elementType": "double", "containsNull": True}
+    kinds = {pa.float64(): "double", pa.list_(pa.float64()): doubles}
+    return {"name": field.name, "type": kinds[field.type], "nullable": True, "metadata": {}}
+
+
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def join_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """Every column, in a type that holds them all. The first schema gives the metadata."""
-    joined = None
-    for schema in schemas:
-        if joined is None:
-            joined = schema
-        elif not joined.equals(schema):
-            joined = pa.schema(_join_fields(joined, schema), joined.metadata)
-    return pa.schema([]) if joined is None else joined
+    rest = iter(schemas)
+    first = next(rest, pa.schema([]))
+    others = [field for schema in rest if not schema.equals(first) for field in schema]
+    return pa.schema(_join_fields(first, others), first.metadata) if others else first
 
 
 def _join_fields(first: Iterable[pa.Field], second: Iterable[pa.Field]) -> list[pa.Field]:

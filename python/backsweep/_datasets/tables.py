@@ -1,20 +1,22 @@
 """Arrow tables with a row per step, or with a row per episode or fragment and lists of steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .._messages import InputError
 from . import columns
-from .cells import holds_no_id
+from .cells import DescribeRow, row_number, without_views
 from .compute import compute
-from .messages import DescribeRow, row_number
-from .request import FLAG_ROLES, ID_ROLES, Request
+from .request import Request
+from .schemas import declared
 
 # Names that the C library takes for an episode id, for tables whose rows stand for one.
 _ID_NAMES = ("episode", "episode_index", "episode_number")
@@ -23,7 +25,18 @@ _ID_NAMES = ("episode", "episode_index", "episode_number")
 def annotate_arrow(table: pa.Table, request: Request) -> pa.Table:
     for name, column in new_columns(table, request).items():
         table = table.append_column(name, column)
-    return table
+    return table.replace_schema_metadata(declared(table.schema).metadata)
+
+
+def to_numpy(column: pa.Array) -> NDArray[Any]:
+    """A new column. Arrow's own view is read-only, but this memory was made for the result."""
+    if isinstance(column, pa.DoubleArray):
+        return np.frombuffer(column.buffers()[1], np.float64, len(column))
+    cells = np.empty(len(column), object)
+    offsets, items = column.offsets.to_pylist(), to_numpy(column.values)
+    for row in range(len(cells)):
+        cells[row] = items[offsets[row] : offsets[row + 1]]
+    return cells
 
 
 def new_columns(
@@ -32,8 +45,7 @@ def new_columns(
     """Numbers for a table of steps, and lists of them for a table of lists."""
     roles = roles_of(table.schema, request)
     columns.check_names(table.column_names, request)
-    unused = columns.unused_envs(roles, request, lambda name: is_blank(table[name]))
-    table = table.select(needed(table.schema, request)).drop_columns(unused)
+    table = table.select(needed(table.schema, request))
     rewards = table.column(roles["reward"].name)
     if not holds_lists(rewards.type):
         results = compute(table, request, describe_row=describe_row)
@@ -49,10 +61,6 @@ def new_columns(
 def describe_item(offsets: NDArray[np.int64], describe_row: DescribeRow, step: int) -> str:
     row = int(np.searchsorted(offsets, step, side="right")) - 1
     return f"{describe_row(row)}, item {step - offsets[row]}"
-
-
-def is_blank(ids: pa.ChunkedArray) -> bool:
-    return holds_no_id(pc.list_flatten(ids) if holds_lists(ids.type) else ids)
 
 
 def needed(schema: pa.Schema, request: Request) -> list[str]:
@@ -90,23 +98,37 @@ def flatten(table: pa.Table, request: Request, describe_row: DescribeRow = row_n
             f"{describe_row(row)}: column {roles['reward'].name!r}: null is not a list of rewards"
         )
     layout = _Layout(lengths_of(rewards), describe_row)
-    meanings = {column.name: (role, column.negated) for role, column in roles.items()}
+    meanings = {column.name: (role, column) for role, column in roles.items()}
     names = table.column_names
     flat = [
-        layout.spread(column, name, *meanings.get(name, (None, False)))
+        layout.spread(column, name, *meanings.get(name, (None, None)))
         for name, column in zip(names, table.columns, strict=True)
     ]
     steps = pa.Table.from_arrays(flat, names)
-    value = roles.get("value") or roles.get("spare_value")
-    if value and "next_value" not in (*roles, *names, *request.columns):
-        values = table.column(value.name)
+    if may_add_next_values(roles, names, request):
+        values = table.column((roles.get("value") or roles["spare_value"]).name)
         if layout.has_one_more(values):
             steps = steps.append_column("next_value", layout.items(values, skip=1))
-    # Lists of one item beside end flags may be steps that were stored with the shape [1].
-    flags_decide = bool(roles.keys() & set(FLAG_ROLES)) and bool((layout.lengths == 1).all())
-    if "episode" not in roles and "episode" not in request.columns and not flags_decide:
+    if rows_are_episodes(roles, [layout.lengths], request):
         steps = steps.append_column(free_id_name(names), pa.array(layout.rows))
     return steps
+
+
+def may_add_next_values(
+    roles: Mapping[str, columns.Column], names: Sequence[str], request: Request
+) -> bool:
+    has_values = bool(roles.keys() & {"value", "spare_value"})
+    return has_values and "next_value" not in (*roles, *names, *request.columns)
+
+
+def rows_are_episodes(
+    roles: Mapping[str, columns.Column], lengths: Iterable[NDArray[np.int64]], request: Request
+) -> bool:
+    """Lists of one item beside flags may be steps that were stored with the shape [1]."""
+    if "episode" in roles or "episode" in request.columns:
+        return False
+    has_flags = any(column.content == "flags" for column in roles.values())
+    return not (has_flags and all((each == 1).all() for each in lengths))
 
 
 def free_id_name(names: Sequence[str]) -> str:
@@ -117,9 +139,11 @@ def roles_of(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
     """As columns.recognise, but a table of lists may have an episode's length or total, and its
     values matter even to plain returns, since one more than the rewards finishes a cut."""
 
+    kinds = {field.name: field.type for field in schema}
+
     def by_role(names: list[str], request: Request) -> dict[str, columns.Column]:
-        found = columns.recognise(names, request, warn=False)
-        return {role: c for role, c in found.items() if c.name in schema.names}
+        found = columns.recognise(names, request)
+        return {role: c for role, c in found.items() if c.name in kinds}
 
     # An object, such as Gymnasium's "episode" of statistics, is no id, flag or number.
     plain = pa.schema(field for field in schema if not pa.types.is_struct(field.type))
@@ -129,7 +153,7 @@ def roles_of(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
     names = list(schema.names)
     try:
         roles = by_role(names, request)
-    except ValueError as error:
+    except InputError as error:
         if "episode" in request.columns:
             raise _with_advice_on_nesting(error, schema) from None
         names.append(free_id_name(names))
@@ -139,21 +163,29 @@ def roles_of(schema: pa.Schema, request: Request) -> dict[str, columns.Column]:
             raise _with_advice_on_nesting(error, schema) from None
         if not holds_lists(schema.field(roles["reward"].name).type):
             raise
-    if holds_lists(schema.field(roles["reward"].name).type) and "value" not in roles:
+    if not holds_lists(kinds[roles["reward"].name]):
+        # A column called mask may hold pictures.
+        return {
+            r: c for r, c in roles.items() if c.content != "hints" or not holds_lists(kinds[c.name])
+        }
+    if "value" not in roles and request.values != 0:
         with suppress(ValueError):  # values that are ambiguous, and not needed
-            value = by_role(names, replace(request, n=1, lam=None, advantages=False, into=None))
+            value = by_role(
+                names, replace(request, n=1, lam=None, advantages=False, into=None, values=-1)
+            )
             if "value" in value and holds_lists(schema.field(value["value"].name).type):
                 roles["spare_value"] = value["value"]
     return roles
 
 
-def _with_advice_on_nesting(error: ValueError, schema: pa.Schema) -> ValueError:
+def _with_advice_on_nesting(error: InputError, schema: pa.Schema) -> InputError:
     nested = next((field.name for field in schema if _may_hold_rewards(field)), None)
-    if nested is None or "reward" not in str(error):
+    if nested is None or error.code != "no_reward":
         return error
-    return ValueError(
+    return InputError(
         f"{error}. Fields inside {nested!r} are not read: make them columns first, as Polars' "
-        "unnest does, after explode if it holds lists"
+        "unnest does, after explode if it holds lists",
+        error.code,
     )
 
 
@@ -197,13 +229,13 @@ class _Layout:
         return _take(items, self._counting_from(lengths.cumsum() - lengths + skip))
 
     def spread(
-        self, column: pa.ChunkedArray, name: str, role: str | None, negated: bool
+        self, column: pa.ChunkedArray, name: str, role: str | None, chosen: columns.Column | None
     ) -> pa.ChunkedArray:
         if not holds_lists(column.type):
-            return self._spread_single(column, role, negated)
+            return self._spread_single(column, role, chosen)
         if role == "value" and self.has_one_more(column):
             return self.items(column)
-        is_read = role not in (None, "spare_value")
+        is_read = chosen and role != "spare_value" and chosen.content not in ("hints", "own")
         misfits = self._misfits(column, (0,) if is_read else (0, 1))
         if not misfits.any():
             return self.items(column)
@@ -216,25 +248,29 @@ class _Layout:
         )
 
     def _spread_single(
-        self, column: pa.ChunkedArray, role: str | None, negated: bool
+        self, column: pa.ChunkedArray, role: str | None, chosen: columns.Column | None
     ) -> pa.ChunkedArray:
         """One cell speaks for its whole row: of where it starts, or of how it ends."""
         repeated = _take(column, self.rows)
-        if role in (None, "value", *ID_ROLES):
+        if not chosen or not (chosen.content in ("flags", "positions") or role == "next_value"):
             return repeated
         places = self._counting_from(np.zeros_like(self.lengths))
-        if role == "step":
-            is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-            return pc.add(repeated, places) if is_number else repeated
+        is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        if role == "step" and is_number:
+            return pc.add(repeated, places)
+        if chosen.content == "positions":
+            if places.any() and not chosen.guessed:
+                raise InputError(
+                    f"the column {chosen.name!r} has one cell for a whole list of rewards, but "
+                    f"each step needs its own {role}"
+                )
+            return repeated
         speaks = places == (0 if role == "start" else self.lengths[self.rows] - 1)
         otherwise = pa.scalar(None, repeated.type)
-        if role in FLAG_ROLES and not pa.types.is_null(repeated.type):
-            otherwise = pa.scalar(negated).cast(repeated.type)
+        if chosen.content == "flags" and not pa.types.is_null(repeated.type):
+            otherwise = pa.scalar(chosen.negated).cast(repeated.type)
         return pc.if_else(speaks, repeated, otherwise)
 
 
 def _take(column: pa.ChunkedArray, indices: NDArray[np.int64]) -> pa.ChunkedArray:
-    # Arrow cannot take from string views.
-    return (column.cast(pa.large_string()) if column.type == pa.string_view() else column).take(
-        indices
-    )
+    return without_views(column).take(indices)
