@@ -30,7 +30,7 @@ typedef struct {
 
 /* Offsets may have changed since their check. Whatever they hold, ends fall, and the first sequence
  * starts at 0. */
-static inline void pass_end(bsw_ends *ends) {
+BSW_INLINE void pass_end(bsw_ends *ends) {
     const bsw_offsets *offsets = ends->offsets;
     if (!offsets || ends->sequence == 0) {
         ends->end = ends->sequence-- * ends->length;
