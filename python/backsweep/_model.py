@@ -14,8 +14,8 @@ from ._numbering import Numbering
 from ._progress import Progress
 from ._types import ArrayLike
 
-if TYPE_CHECKING:  # Python 3.10 lacks it
-    from typing import Self
+if TYPE_CHECKING:  # typing has it only from Python 3.11 on
+    from typing_extensions import Self
 
 
 class Model:

@@ -69,7 +69,7 @@ def _of_array(model: Model, policy: NDArray[Any], horizon: int | None) -> dict[s
     if policy.shape in of_chances and (policy.shape not in of_actions or policy.dtype.kind == "f"):
         chances = floats(policy, "policy")
         *place, chosen = np.nonzero(chances)
-        arrays = {"actions": chosen, "probabilities": chances[(*place, chosen)]}
+        arrays = {"actions": chosen, "probabilities": chances[chances != 0]}
     elif policy.shape in of_actions:
         place = [axis.ravel() for axis in np.indices(policy.shape)]
         arrays = {"actions": _action_numbers(model, policy.ravel())}

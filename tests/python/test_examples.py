@@ -16,6 +16,7 @@ def output_of(name, capsys):
 
 def test_ppo_learns(capsys):
     import_framework("gymnasium")
+    import_framework("torch")
     rewards = [float(line[-1]) for line in output_of("ppo.py", capsys)]
     assert rewards[0] < 40 and sum(rewards[-3:]) / 3 > 100
 

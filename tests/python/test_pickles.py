@@ -6,6 +6,7 @@ The files in tests/data/pickles are never written again.
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -27,6 +28,8 @@ STORED = {
 
 
 def load(name):
+    if np.lib.NumpyVersion(np.__version__) < "1.26.1":
+        pytest.skip("this NumPy cannot read the arrays that NumPy 2 pickled")
     return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
 
 

@@ -151,8 +151,9 @@ def _write(
     numbers = table[tuple(places.T)]
     largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0) or 1
     decimals = max(0, 2 - math.floor(math.log10(largest)))
-    form = f"z.{decimals}f" if 1e-3 <= largest < 1e6 else "z.2g"
-    texts = [format(number, form) for number in numbers]
+    form = f".{decimals}f" if 1e-3 <= largest < 1e6 else ".2g"
+    # Adding 0 drops the sign of what rounds to 0, as the form "z" does from Python 3.11 on.
+    texts = [format(float(format(number, form)) + 0, form) for number in numbers]
     size = min(10, cell_points / 3.6, 1.45 * cell_points / max(map(len, texts)))
     if size < _SMALLEST_FONT:
         return False
