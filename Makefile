@@ -102,6 +102,8 @@ lint: developer-build $(VENV)/installed-lint
 	echo $(SWEEPS) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD) \
 		$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=5000)
 	clang-tidy --quiet src/core/os/*_windows.c -- $(FOR_WINDOWS)
+	find src cli -name '*.c' ! -name '*_kernels.c' ! -name '*_posix.c' | xargs -n 20 -P $(JOBS) \
+		clang $(FOR_WINDOWS) -DBSW_VERSION='""' -Werror -fsyntax-only
 
 # These need x86-64 Linux and micromamba, which supplies the compiler and each Python.
 wheels:

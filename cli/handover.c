@@ -2,16 +2,11 @@
 
 #include "output.h"
 
+#include "core/os/programs.h"
+
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
-#ifdef __APPLE__
-#include <mach-o/dyld.h>
-#endif
 
 #define SCRIPT "backsweep-datasets"
 
@@ -19,16 +14,8 @@ bool is_for_package(const bsw_report *report) {
     return bsw_failed_as(report, "other_format") || bsw_failed_as(report, "dates");
 }
 
-/* Beside the program itself, not beside a link to it, such as pipx makes. */
-static bool find_script(char path[PATH_MAX + sizeof SCRIPT], bsw_report *report) {
-    char self[PATH_MAX] = "/proc/self/exe";
-#ifdef __APPLE__
-    _NSGetExecutablePath(self, &(uint32_t){sizeof self});
-#endif
-    if (realpath(self, path)) {
-        memcpy(strrchr(path, '/') + 1, SCRIPT, sizeof SCRIPT);
-        if (access(path, X_OK) == 0) return true;
-    }
+static bool find_script(char path[BSW_PATH_SIZE], bsw_report *report) {
+    if (bsw_find_program(SCRIPT, path)) return true;
     bsw_append(report->error.text, sizeof report->error.text,
                ". The command reads %s if it is installed with pip install 'backsweep[datasets]'",
                bsw_failed_as(report, "dates") ? "dates" : "it as it is");
@@ -37,7 +24,8 @@ static bool find_script(char path[PATH_MAX + sizeof SCRIPT], bsw_report *report)
 
 /* Pairs of a keyword and its value, then "--" and the paths. */
 typedef struct call {
-    char script[PATH_MAX + sizeof SCRIPT];
+    char script[BSW_PATH_SIZE];
+    FILE *input; /* a copy of what was piped in, or NULL */
     const char **words;
     size_t count, number_count;
     char numbers[8][32];
@@ -77,24 +65,27 @@ static bool begin(call *c, const options *given, bsw_report *report) {
     return true;
 }
 
-static bool pipe_in(const bsw_text *piped, bsw_report *report) {
-    FILE *file = bsw_temporary_file(report);
-    if (!file) return false;
-    /* UTF-16 has become UTF-8 by now, and stays so. */
-    bool ok = fwrite(piped->content.data, 1, piped->content.size, file) == piped->content.size &&
-              fseek(file, 0, SEEK_SET) == 0 && dup2(fileno(file), STDIN_FILENO) >= 0;
-    if (!ok) (void)BSW_FAIL(report, "cannot keep a temporary copy: %s", strerror(errno));
-    (void)fclose(file);
-    return ok;
-}
-
-/* Returns only after a failure. */
-static void run(call *c, const options *given, bool piped, bsw_report *report) {
+static bool add_paths(call *c, const options *given, const bsw_text *piped, bsw_report *report) {
     c->words[c->count++] = "--";
     for (size_t i = 0; i < given->input_count; i++)
         c->words[c->count++] = piped ? "-" : given->inputs[i];
-    execv(c->script, (char *const *)c->words);
-    (void)BSW_FAIL(report, "cannot run %s: %s", c->script, strerror(errno));
+    if (!piped) return true;
+    c->input = bsw_temporary_file(report);
+    if (!c->input) return false;
+    /* UTF-16 has become UTF-8 by now, and stays so. */
+    if (fwrite(piped->content.data, 1, piped->content.size, c->input) == piped->content.size &&
+        fseek(c->input, 0, SEEK_SET) == 0)
+        return true;
+    return BSW_FAIL(report, "cannot keep a temporary copy: %s", strerror(errno));
+}
+
+static bool cannot_run(const call *c, bsw_report *report) {
+    return BSW_FAIL(report, "cannot run %s: %s", c->script, strerror(errno));
+}
+
+static void end(call *c) {
+    if (c->input) (void)fclose(c->input);
+    free((void *)c->words);
 }
 
 void annotate_in_package(const options *given, const bsw_text *piped, bool advantages,
@@ -105,17 +96,11 @@ void annotate_in_package(const options *given, const bsw_text *piped, bool advan
     add_number(&c, "lam", given->lam);
     add_text(&c, "advantages", advantages ? "" : NULL);
     add_text(&c, "output", means_standard_output(given->output) ? NULL : given->output);
-    if (!piped || pipe_in(piped, report)) run(&c, given, piped, report);
-    free((void *)c.words);
-}
-
-/* The child has said why it failed. */
-static void end_if_failed(pid_t child) {
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    if (add_paths(&c, given, piped, report)) {
+        bsw_become_program(c.words, c.input);
+        cannot_run(&c, report);
     }
-    if (WIFSIGNALED(status)) (void)raise(WTERMSIG(status));
-    if (status != 0) _exit(EXIT_BAD_INPUT);
+    end(&c);
 }
 
 bool copy_from_package(const options *given, const bsw_text *piped, bsw_text *copy,
@@ -124,20 +109,12 @@ bool copy_from_package(const options *given, const bsw_text *piped, bsw_text *co
     if (!begin(&c, given, report)) return false;
     add_number(&c, "values", given->choices.values);
     add_number(&c, "labels", given->choices.states + given->choices.actions);
-    int ends[2] = {-1, -1};
-    bool ok = !piped || pipe_in(piped, report);
-    pid_t child = ok && pipe(ends) == 0 ? fork() : -1;
-    if (child == 0) {
-        close(ends[0]);
-        if (dup2(ends[1], STDOUT_FILENO) >= 0) run(&c, given, piped, report);
-        perror("backsweep: error: cannot run " SCRIPT);
-        _exit(EXIT_BAD_INPUT);
-    }
-    if (ok && child < 0) ok = BSW_FAIL(report, "cannot run %s: %s", c.script, strerror(errno));
-    free((void *)c.words);
-    if (ends[1] >= 0) close(ends[1]);
-    ok = ok && bsw_text_read_open(copy, ends[0], report);
-    if (ends[0] >= 0) close(ends[0]);
-    if (ok) end_if_failed(child);
+    bsw_child child;
+    const bool started = add_paths(&c, given, piped, report) &&
+                         (bsw_start_program(&child, c.words, c.input) || cannot_run(&c, report));
+    end(&c);
+    if (!started) return false;
+    const bool ok = bsw_text_read_open(copy, child.output, report);
+    if (!bsw_wait_for_program(&child) && ok) _Exit(EXIT_BAD_INPUT); /* it has said why */
     return ok;
 }

@@ -2,10 +2,10 @@
 
 #include "handover.h"
 
+#include "core/os/files.h"
 #include "files/formats.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static bool read_bytes(bsw_text *text, const char *path, bsw_report *report) {
     report->source = strcmp(path, "-") == 0 ? "standard input" : path;
@@ -24,14 +24,14 @@ static bool read_text(input *in, const options *given, bsw_report *report) {
         return bsw_text_add(text, bsw_span_of(given->rewards), report) &&
                bsw_text_finish(text, report);
     }
-    struct stat status;
-    bool exists = strcmp(given->input, "-") != 0 && stat(given->input, &status) == 0;
+    const bsw_file_kind kind =
+        strcmp(given->input, "-") == 0 ? BSW_DEVICE_OR_PIPE : bsw_kind_of_file(given->input);
     if (given->input_count > 1)
         return BSW_FAIL_AS(report, "other_format", "this log is in several files");
     report->source = given->input;
-    if (exists && S_ISDIR(status.st_mode))
+    if (kind == BSW_FOLDER)
         return BSW_FAIL_AS(report, "other_format", "this is not delimited text but a directory");
-    if (!exists || !S_ISREG(status.st_mode)) in->piped = text;
+    if (kind != BSW_ORDINARY_FILE) in->piped = text;
     return read_file(text, given->input, report) &&
            (!given->time_format || BSW_FAIL_AS(report, "dates", "--time-format is for dates"));
 }

@@ -1,9 +1,10 @@
 #include "commands.h"
 #include "terminal.h"
 
+#include "core/os/console.h"
+
 #include <backsweep/backsweep.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 static const subcommand *const commands[] = {&returns_command,
@@ -63,14 +64,18 @@ static exit_status run(char **words, bsw_report *report) {
 }
 
 int main(int count, char **words) {
+    words = bsw_start_command(words);
+    if (!words) {
+        (void)fputs("backsweep: error: out of memory\n", stderr);
+        return EXIT_BAD_INPUT;
+    }
     if (count < 2) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
-    (void)signal(SIGXFSZ, SIG_IGN); /* a size limit then fails like a full disk */
     bsw_report report = {.tell = say, .progress = show_reading};
     exit_status status = run(words + 1, &report);
-    if (status != EXIT_BAD_INPUT && fflush(stdout) != 0 && errno != EPIPE)
+    if (status != EXIT_BAD_INPUT && fflush(stdout) != 0 && !bsw_means_closed_pipe(errno))
         status = done_if(BSW_FAIL(&report, "cannot write to standard output: %s", strerror(errno)));
     clear_progress();
     report.error.about.severity = BSW_ERROR; /* the library's own messages are only text */

@@ -2,11 +2,12 @@
 
 #include "text/cells.h"
 
+#include "core/os/files.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef enum option_kind {
     FRACTION,
@@ -239,7 +240,7 @@ static bool set_option(const option *o, const char *word, options *given, bsw_re
 
 static bool is_list_and_no_file(const char *word) {
     return strchr(word, ',') && word[strspn(word, "0123456789.,+-e[] ")] == '\0' &&
-           access(word, F_OK) != 0;
+           bsw_kind_of_file(word) == BSW_NO_FILE;
 }
 
 static bool check_complete(const subcommand *command, const options *given, const bool *seen,
@@ -273,8 +274,8 @@ bool parse_options(const subcommand *command, char **words, options *given, bsw_
         if (only_files || word[0] != '-' || word[1] == '\0') {
             /* Beside --rewards these are most likely more rewards, which check_complete says. */
             if (given->input && !given->rewards &&
-                !((command->takes & TAKES_LOG) && access(given->input, F_OK) == 0 &&
-                  access(word, F_OK) == 0))
+                !((command->takes & TAKES_LOG) && bsw_kind_of_file(given->input) != BSW_NO_FILE &&
+                  bsw_kind_of_file(word) != BSW_NO_FILE))
                 return BSW_FAIL(report, "%s reads one file, but got '%s' and '%s'", command->name,
                                 bsw_show(bsw_span_of(given->input)).text,
                                 bsw_show(bsw_span_of(word)).text);

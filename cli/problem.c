@@ -5,8 +5,9 @@
 #include "mdp/blame.h"
 #include "terminal.h"
 
+#include "core/os/files.h"
+
 #include <stdlib.h>
-#include <unistd.h>
 
 static bool is_standard_input(const char *path) { return path && strcmp(path, "-") == 0; }
 
@@ -24,7 +25,7 @@ static bool read_model(problem *p, const options *given, bsw_report *report) {
 /* What names no file may have been meant as the policy or the values themselves. */
 static bool read_table(bsw_text *text, const char *path, const char *hint, bsw_report *report) {
     if (read_file(text, path, report)) return true;
-    if (!is_standard_input(path) && access(path, F_OK) != 0)
+    if (!is_standard_input(path) && bsw_kind_of_file(path) == BSW_NO_FILE)
         bsw_append(report->error.text, sizeof report->error.text, "; %s", hint);
     return false;
 }

@@ -2,19 +2,17 @@
 
 #include "interrupt.h"
 
+#include "core/os/console.h"
+#include "core/os/machine.h"
+
 #include <stdatomic.h>
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 
 static atomic_bool showing;
 
 void clear_progress(void) {
-    if (!atomic_exchange(&showing, false)) return;
-    ssize_t ignored = write(STDERR_FILENO, ERASE_LINE, sizeof ERASE_LINE - 1);
-    (void)ignored;
+    if (atomic_exchange(&showing, false)) bsw_write_urgently(ERASE_LINE, sizeof ERASE_LINE - 1);
 }
 
 static void print_option(const bsw_option *option) {
@@ -56,13 +54,11 @@ void say(void *context, const bsw_message *message) {
 int show_progress(void *task, double done) {
     static const double quiet_seconds = 0.5, seconds_between = 0.1; /* short work shows nothing */
     static double due;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    const double now = bsw_seconds_now();
     if (due == 0) due = now + quiet_seconds;
     if (now < due) return 0;
     due = now + seconds_between;
-    if (!isatty(STDERR_FILENO)) return 0;
+    if (!bsw_is_terminal(stderr)) return 0;
     tidy_up_on_signals();
     showing = true;
     (void)fprintf(stderr, ERASE_LINE "backsweep: %s: %d%%", (const char *)task, (int)(100 * done));

@@ -6,6 +6,8 @@
 #include "files/extend.h"
 #include "files/formats.h"
 
+#include "core/os/files.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -122,7 +124,7 @@ static PyObject *write_log(PyObject *module, PyObject *arguments) {
     if (!log) return NULL;
     new.table = &log->table;
     new.rows = (size_t)rows;
-    FILE *file = fopen(path, "w");
+    FILE *file = bsw_open_to_write(path);
     if (!file) return PyErr_SetFromErrnoWithFilename(PyExc_OSError, path);
     bsw_report report = {0};
     int error;

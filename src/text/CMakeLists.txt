@@ -1,12 +1,8 @@
 # Bytes to cells and back. Private, like steps and files: nothing here is installed or exported.
 add_library(backsweep_text STATIC
-  cells.c decimal.c header.c labels.c report.c table.c text.c writer.c)
+  cells.c decimal.c header.c labels.c report.c table.c text.c utf16.c writer.c)
 target_include_directories(backsweep_text PUBLIC ..)
-target_compile_definitions(backsweep_text
-  PUBLIC _DEFAULT_SOURCE _DARWIN_C_SOURCE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
-
-find_package(Iconv REQUIRED)
-target_link_libraries(backsweep_text PRIVATE Iconv::Iconv)
+target_link_libraries(backsweep_text PUBLIC backsweep_os)
 
 # C++17 converts numbers faster than libc. Its runtime is linked statically, so that the result runs
 # where there is no C++. A C++ compiler of another make might not match the C compiler's sanitizers.

@@ -259,8 +259,10 @@ static bool take_header(bsw_table *table, search *s, bsw_report *report) {
 /* The separator is the first that gives the first row a cell for each name. */
 static bool take_names(bsw_table *table, search *s, const char *names, bsw_report *report) {
     bsw_record *header = &table->header, line = {0};
-    table->names = strdup(names);
+    const size_t size = strlen(names) + 1;
+    table->names = malloc(size);
     if (!table->names) return BSW_OUT_OF_MEMORY(report);
+    memcpy(table->names, names, size);
     if (!cut_line(bsw_span_of(table->names), 0, 0, ',', false, header, &s->ignored) ||
         filled_width(header) == 0 || header->newline.size > 0)
         return BSW_FAIL(report, "<:names:> needs the name of each column, on one line");

@@ -1,43 +1,30 @@
 #include "text.h"
 
+#include "utf16.h"
+
+#include "core/os/files.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <iconv.h>
-#include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MOST_ON_HEAP = 4 << 20, PIECE = 1 << 16 };
 
-const char *bsw_utf16_name(bsw_encoding encoding) {
-    if (encoding == BSW_UTF16LE) return "UTF-16LE";
-    return encoding == BSW_UTF16BE ? "UTF-16BE" : NULL;
-}
-
-static bool map(bsw_text *text, int file, size_t size) {
-    void *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (pages == MAP_FAILED) return false;
-    *text = (bsw_text){.storage = pages, .size = size, .mapped = true};
+static bool map(bsw_text *text, FILE *file, size_t size) {
+    void *pages = bsw_map_file(file, size);
+    if (!pages) return false;
+    *text = (bsw_text){.storage = pages, .size = size, .mapped = true, .spool = text->spool};
     return true;
 }
 
 static bool spool_failed(bsw_report *report) {
-    return BSW_FAIL(report, "cannot keep a temporary copy (%s); set TMPDIR to a folder with room",
-                    strerror(errno));
+    return BSW_FAIL(report, "cannot keep a temporary copy (%s); set %s to a folder with room",
+                    strerror(errno), bsw_temporary_variable);
 }
 
 FILE *bsw_temporary_file(bsw_report *report) {
-    const char *folder = getenv("TMPDIR");
-    char path[4096] = "";
-    bsw_append(path, sizeof path, "%s/backsweep-XXXXXX", folder && *folder ? folder : "/tmp");
-    int file = mkstemp(path);
-    FILE *stream = file < 0 ? NULL : fdopen(file, "w+");
-    if (!stream) spool_failed(report);
-    if (file >= 0) unlink(path);
-    if (file >= 0 && !stream) close(file);
-    return stream;
+    FILE *file = bsw_open_temporary();
+    if (!file) spool_failed(report);
+    return file;
 }
 
 static bool start_spool(bsw_text *text, bsw_report *report) {
@@ -71,32 +58,24 @@ bool bsw_text_add(bsw_text *text, bsw_span piece, bsw_report *report) {
 }
 
 static bool stop_adding(bsw_text *text, bsw_report *report) {
-    FILE *spool = text->spool;
-    if (spool) {
-        if (fflush(spool) != 0 || !map(text, fileno(spool), text->size))
-            return spool_failed(report);
-        (void)fclose(spool);
-    }
+    if (text->spool && !text->mapped &&
+        (fflush(text->spool) != 0 || !map(text, text->spool, text->size)))
+        return spool_failed(report);
     text->content = (bsw_span){text->storage ? text->storage : "", text->size};
     return true;
 }
 
 static bool decode_utf16(bsw_text *text, bsw_encoding encoding, bsw_report *report) {
-    iconv_t converter = iconv_open("UTF-8", bsw_utf16_name(encoding));
-    if ((intptr_t)converter == -1)
-        return BSW_FAIL(report, "this system cannot convert UTF-16; save the file as UTF-8");
     bsw_text decoded = {0};
-    char *from = text->storage + 2;
-    size_t left = text->size - 2;
     bool ok = true;
-    while (ok && left > 0) {
-        char piece[PIECE], *to = piece;
-        size_t room = sizeof piece;
-        if (iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno != E2BIG)
-            ok = BSW_FAIL(report, "broken UTF-16 at byte %zu", text->size - left);
-        ok = ok && bsw_text_add(&decoded, bsw_between(piece, to), report);
+    for (size_t at = 2; ok && at < text->size;) {
+        char piece[2 * PIECE], *to = piece;
+        bsw_span from = {text->storage + at, text->size - at < PIECE ? text->size - at : PIECE};
+        const bool valid = bsw_from_utf16(&from, encoding == BSW_UTF16BE, &to) && to > piece;
+        at = (size_t)(from.data - text->storage);
+        ok = valid ? bsw_text_add(&decoded, bsw_between(piece, to), report)
+                   : BSW_FAIL(report, "broken UTF-16 at byte %zu", at);
     }
-    iconv_close(converter);
     ok = ok && stop_adding(&decoded, report);
     bsw_text_free(text);
     *text = decoded;
@@ -121,15 +100,15 @@ bool bsw_text_finish(bsw_text *text, bsw_report *report) {
     return true;
 }
 
-static bool copy_stream(bsw_text *text, int file, bsw_report *report) {
+static bool copy_stream(bsw_text *text, FILE *file, bsw_report *report) {
     size_t unbroken = 0;
-    for (;;) {
+    while (!feof(file)) {
         char buffer[PIECE];
-        ssize_t size = read(file, buffer, sizeof buffer);
-        if (size == 0) return true;
-        if (size < 0 && errno == EINTR) continue;
-        if (size < 0) return BSW_FAIL(report, "cannot read it: %s", strerror(errno));
-        bsw_span piece = {buffer, (size_t)size};
+        const bsw_span piece = {buffer, fread(buffer, 1, sizeof buffer, file)};
+        if (ferror(file)) {
+            if (errno != EINTR) return BSW_FAIL(report, "cannot read it: %s", strerror(errno));
+            clearerr(file);
+        }
         /* An endless line must not fill the disk first. UTF-16 takes two bytes for one. */
         unbroken =
             bsw_contains(piece, '\n') || bsw_contains(piece, '\r') ? 0 : unbroken + piece.size;
@@ -138,36 +117,35 @@ static bool copy_stream(bsw_text *text, int file, bsw_report *report) {
                             BSW_MAX_LINE >> 20);
         if (!bsw_text_add(text, piece, report)) return false;
     }
+    return true;
 }
 
-bool bsw_text_read_open(bsw_text *text, int file, bsw_report *report) {
+bool bsw_text_read_open(bsw_text *text, FILE *file, bsw_report *report) {
     *text = (bsw_text){0};
-    struct stat status;
-    bool mapped = fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-                  status.st_size > MOST_ON_HEAP && lseek(file, 0, SEEK_CUR) == 0 &&
-                  map(text, file, (size_t)status.st_size);
+    const size_t size = bsw_mappable_size(file);
+    const bool mapped = size > MOST_ON_HEAP && map(text, file, size);
     return (mapped || copy_stream(text, file, report)) && stop_adding(text, report);
 }
 
 bool bsw_text_read(bsw_text *text, const char *path, bsw_report *report) {
     *text = (bsw_text){0};
     bool standard = strcmp(path, "-") == 0;
-    int file = standard ? STDIN_FILENO : open(path, O_RDONLY);
-    if (file < 0) return BSW_FAIL(report, "cannot open it: %s", strerror(errno));
+    FILE *file = standard ? stdin : bsw_open_to_read(path);
+    if (!file) return BSW_FAIL(report, "cannot open it: %s", strerror(errno));
     bool ok = bsw_text_read_open(text, file, report);
-    if (!standard) close(file);
+    if (!standard) (void)fclose(file);
     return ok;
 }
 
 void bsw_text_release(const bsw_text *text) {
-    if (text->mapped) madvise(text->storage, text->size, MADV_DONTNEED);
+    if (text->mapped) bsw_drop_pages(text->storage, text->size);
 }
 
 void bsw_text_free(bsw_text *text) {
-    if (text->spool) (void)fclose(text->spool);
     if (text->mapped)
-        munmap(text->storage, text->size);
+        bsw_unmap(text->storage, text->size);
     else
         free(text->storage);
+    if (text->spool) (void)fclose(text->spool);
     *text = (bsw_text){0};
 }

@@ -18,12 +18,12 @@ typedef struct bsw_text {
     char *storage; /* mapped, or else on the heap */
     size_t size, capacity;
     bool mapped;
-    FILE *spool; /* while a large text is being built */
+    FILE *spool; /* the temporary file behind a large text that was added */
 } bsw_text;
 
 /* Reads the bytes of a file, or of standard input for "-", as they are. */
 bool bsw_text_read(bsw_text *text, const char *path, bsw_report *report);
-bool bsw_text_read_open(bsw_text *text, int file, bsw_report *report);
+bool bsw_text_read_open(bsw_text *text, FILE *file, bsw_report *report);
 
 /* Builds a text from a zeroed one, piece by piece. */
 bool bsw_text_add(bsw_text *text, bsw_span piece, bsw_report *report);
@@ -37,8 +37,5 @@ FILE *bsw_temporary_file(bsw_report *report);
 /* Lets the system drop the pages read so far. They come back if they are read again. */
 void bsw_text_release(const bsw_text *text);
 void bsw_text_free(bsw_text *text);
-
-/* iconv's name for a UTF-16 encoding, else NULL. */
-const char *bsw_utf16_name(bsw_encoding encoding);
 
 #endif

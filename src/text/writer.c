@@ -1,9 +1,9 @@
 #include "writer.h"
 
 #include "cells.h"
+#include "utf16.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -14,7 +14,6 @@ struct bsw_writer {
     bsw_dialect dialect;
     char separator; /* of this row */
     bool aligned, measuring, converts;
-    iconv_t converter;
     int error;
     size_t column, copied; /* cells in this row so far, and those that came from a read one */
     unsigned char widths[BSW_MAX_COLUMNS];
@@ -28,22 +27,21 @@ static void send(bsw_writer *w, const char *bytes, size_t size) {
 }
 
 static void flush(bsw_writer *w) {
-    char *from = w->buffer;
-    size_t left = w->used;
-    if (w->converts) {
-        char wide[2 * BUFFER], *to = wide;
-        size_t room = sizeof wide;
-        /* EINVAL: the buffer ends inside a character, which stays for the next time. */
-        if (iconv(w->converter, &from, &left, &to, &room) == (size_t)-1 && errno != EINVAL) {
-            w->error = errno;
-            left = 0;
-        }
-        send(w, wide, (size_t)(to - wide));
-        memmove(w->buffer, from, left);
-    } else {
-        send(w, from, left);
+    bsw_span from = {w->buffer, w->used};
+    w->used = 0;
+    if (!w->converts) {
+        send(w, from.data, from.size);
+        return;
     }
-    w->used = w->converts ? left : 0;
+    char wide[2 * BUFFER], *to = wide;
+    if (!bsw_to_utf16(&from, w->dialect.encoding == BSW_UTF16BE, &to)) {
+        w->error = EILSEQ;
+        return;
+    }
+    send(w, wide, (size_t)(to - wide));
+    /* The start of a character stays for the next time. */
+    memmove(w->buffer, from.data, from.size);
+    w->used = from.size;
 }
 
 static void put(bsw_writer *w, bsw_span bytes) {
@@ -186,16 +184,12 @@ bool bsw_write_table(FILE *file, const bsw_dialect *dialect, bool aligned, bsw_t
         ok = source(w, context, report);
         w->measuring = false;
     } else if (dialect->encoding != BSW_BYTES) {
-        const char *utf16 = bsw_utf16_name(dialect->encoding);
-        if (utf16) w->converter = iconv_open(utf16, "UTF-8");
-        w->converts = utf16 && (intptr_t)w->converter != -1;
-        if (utf16 && !w->converts) w->error = errno;
+        w->converts = dialect->encoding != BSW_UTF8_BOM;
         put(w, bsw_span_of("\xEF\xBB\xBF"));
     }
     ok = ok && source(w, context, report);
     flush(w);
     if (!w->error && fflush(file) != 0) w->error = errno;
-    if (w->converts) iconv_close(w->converter);
     *write_error = w->error;
     free(w);
     return ok && !*write_error;

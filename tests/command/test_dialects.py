@@ -47,6 +47,20 @@ def test_encodings(encoding):
     assert returns(log.encode(encoding)).stdout == expected.encode(encoding)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_every_character_passes_through_utf16(encoding):
+    points = [*range(0x7F, 0xD800), *range(0xE000, 0x110000)]
+    notes = ["".join(map(chr, points[at : at + 1001])) for at in range(0, len(points), 1001)]
+    log = "\ufeffreward,done,note\n" + "".join(f"2,1,{note}\n" for note in notes)
+    expected = log.replace("\n", ",2\n").replace("note,2", "note,return")
+    assert returns(log.encode(encoding)).stdout == expected.encode(encoding)
+
+
+@pytest.mark.parametrize("broken", [b"\x00\xdc1\x00", b"\x00\xd81\x00", b"\x00\xd8\x00\xd8", b"1"])
+def test_broken_utf16_is_refused_where_it_breaks(broken):
+    assert "broken UTF-16 at byte 16" in refusal("\ufeffreward\n".encode("utf-16-le") + broken)
+
+
 @pytest.mark.parametrize(
     "flags",
     [

@@ -1,8 +1,6 @@
 """simulate and learn."""
 
 import os
-import pty
-import resource
 import signal
 import statistics
 import subprocess
@@ -69,6 +67,8 @@ def test_an_endless_run_at_gamma_1_fails_and_leaves_no_log(tmp_path):
 
 
 def test_ctrl_c_clears_the_progress_and_leaves_the_old_files(tmp_path):
+    resource = pytest.importorskip("resource")
+
     def prepare():
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell may ignore it
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**30, 2**30))  # in case no progress shows
@@ -77,7 +77,7 @@ def test_ctrl_c_clears_the_progress_and_leaves_the_old_files(tmp_path):
     model.write_text(lines("state,next_state,probability,reward a,a,1,1"))
     log.write_text("old")
     words = "simulate model.csv --gamma .9 --runs 1000000000 --seed 1 --log log.csv -o out.csv"
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     with subprocess.Popen(
         [COMMAND, *words.split()],
         stderr=theirs,

@@ -1,9 +1,7 @@
 """Options, files, pipes and terminals."""
 
 import os
-import pty
 import re
-import resource
 import signal
 import subprocess
 
@@ -13,6 +11,8 @@ from running import CARTPOLE, COMMAND, ROOT, lines, refusal, returns, run
 ON_LOGS = ["returns", "advantages", "episodes"]
 ON_MODELS = ["check", "evaluate", "solve", "simulate", "learn", "draw"]
 LARGE = "reward,done\n" + "2.000000000000000,1\n" * 300_000  # too large for the heap's buffer
+WINDOWS = os.name == "nt"
+not_on_windows = pytest.mark.skipif(WINDOWS, reason="needs links, modes or a pseudo-terminal")
 
 
 def test_version():
@@ -75,10 +75,26 @@ def test_bad_usage(words, reason, tmp_path):
 
 
 def test_a_file_may_be_named_like_a_list(tmp_path):
-    (tmp_path / "1,2").write_text("reward\n7\n")
+    (tmp_path / "1,2").write_bytes(b"reward\n7\n")
     assert run("returns", "1,2", "--gamma=1", cwd=tmp_path).stdout == b"reward,return\n7,7\n"
 
 
+def test_output_may_replace_a_large_input_whose_name_is_not_ascii(tmp_path):
+    log = tmp_path / "журнал 記録 🎲.csv"
+    log.write_bytes(LARGE.encode())
+    assert run("returns", log, "--gamma", 1, "-o", log).stdout == b""
+    assert log.read_bytes() == returns(LARGE).stdout
+    assert list(tmp_path.iterdir()) == [log]
+
+
+@pytest.mark.skipif(not WINDOWS, reason="elsewhere the shell does it")
+def test_wildcards_are_expanded():
+    assert (
+        run("episodes", CARTPOLE.with_name("cart*.csv")).stdout == run("episodes", CARTPOLE).stdout
+    )
+
+
+@not_on_windows
 def test_output_may_replace_the_input_through_a_link(tmp_path):
     log, link = tmp_path / "log.csv", tmp_path / "link.csv"
     log.write_text(LARGE)
@@ -93,6 +109,8 @@ def test_output_may_replace_the_input_through_a_link(tmp_path):
 
 
 def test_a_failure_leaves_the_old_output(tmp_path):
+    resource = pytest.importorskip("resource")
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
@@ -105,18 +123,19 @@ def test_a_failure_leaves_the_old_output(tmp_path):
     assert list(tmp_path.iterdir()) == [out]
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.skipif(WINDOWS or not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_is_an_error():
     with open("/dev/full", "w") as full:
         assert "No space left" in returns("1", stdout=full, status=2).notes
 
 
 def test_a_large_pipe_needs_a_temporary_folder(tmp_path):
-    environment = os.environ | {"TMPDIR": str(tmp_path / "absent")}
-    assert "TMPDIR" in returns(LARGE, status=2, env=environment).notes
+    variable = "TMP" if WINDOWS else "TMPDIR"
+    environment = os.environ | {variable: str(tmp_path / "absent")}
+    assert f"set {variable} " in returns(LARGE, status=2, env=environment).notes
 
 
-@pytest.mark.parametrize("inherits_default", [True, False])
+@pytest.mark.parametrize("inherits_default", [False] if WINDOWS else [True, False])
 def test_a_closed_pipe_is_quiet(inherits_default):
     reader, writer = os.pipe()
     os.close(reader)
@@ -126,8 +145,9 @@ def test_a_closed_pipe_is_quiet(inherits_default):
     assert done.notes == ""
 
 
+@not_on_windows
 def test_a_terminal_gets_an_aligned_table():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     log = 'note,reward\n"é,\x1b",10\nlonger,1\n'
     subprocess.run(
         [COMMAND, "returns", "-", "--gamma=.5"], input=log.encode(), stdout=theirs, check=True

@@ -421,7 +421,9 @@ def test_bad_input_is_refused_with_its_place(files, message, tmp_path):
 
 def test_the_input_is_never_the_output(tmp_path):
     source = put(tmp_path / "in/a.parquet", {"reward": [1]})
-    (tmp_path / "link").symlink_to("in")
+    (tmp_path / "link").symlink_to("in", target_is_directory=True)
+    if os.name == "nt" and not (tmp_path / "link").exists():
+        pytest.skip("wine makes no symbolic links")
     (tmp_path / "hard.parquet").hardlink_to(source)
     before = contents(tmp_path)
     for given, output in [
@@ -456,15 +458,19 @@ def test_an_interrupted_run_leaves_nothing(name, tmp_path, monkeypatch):
     assert sorted(os.listdir(tmp_path)) == ["in", "old.parquet"]
 
 
+ODD_NAME = "a'b ж%é.parquet" if os.name == "nt" else "a'b\"c\\\né.parquet"
+
+
 @needs_command
-@pytest.mark.parametrize("name", ["a'b\"c\\\né.parquet", "folder/a.parquet", "a.jsonl", "a.gz"])
+@pytest.mark.parametrize("name", [ODD_NAME, "folder/a.parquet", "a.jsonl", "a.gz"])
 def test_the_command_hands_over_its_options(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    columns = {"my gain": [1, 2], "v": [1, 1], "after": [1, 4], "done": [0, 1]}
+    gain = 'my \\"gain\\'  # Windows passes a command as one string, with quotes and backslashes
+    columns = {gain: [1, 2], "v": [1, 1], "after": [1, 4], "done": [0, 1]}
     text = "\n " + json.dumps(columns)
     put(Path(name), {".jsonl": text, ".gz": gzip.compress(text.encode())}.get(name[1:], columns))
     words = [COMMAND, "advantages", name.split("/")[0], "--gamma", "0,5", "--lam", "1"]
-    words += ["--reward", "my gain", "--next-value", "after", "--done", "none", "-o", "out.csv"]
+    words += ["--reward", gain, "--next-value", "after", "--done", "none", "-o", "out.csv"]
     done = subprocess.run(words, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
     with open("out.csv") as file:

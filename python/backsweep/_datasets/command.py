@@ -70,6 +70,8 @@ def main() -> int:
     if not words[1:] or "gamma" not in given:
         print("This is a part of the command backsweep; see backsweep --help.", file=sys.stderr)
         return 2
+    if sys.platform == "win32":  # as the command itself writes
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     _messages.spelling.set(_as_option)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
     with tempfile.TemporaryDirectory() as scratch:

@@ -25,6 +25,9 @@ def write_delimited(
 
     The columns that are `copied` from delimited text stay as they were.
     """
+    if isinstance(target, Path):  # pyarrow would leave it open, and Windows could not remove it
+        with target.open("wb") as sink:
+            return write_delimited(sink, schema, tables, separator, copied)
     guarded = _guarded(pa.array(schema.names, pa.string())).to_pylist()
     names = [old if old in copied else new for old, new in zip(schema.names, guarded, strict=True)]
 

@@ -40,7 +40,7 @@ def draft(output: Path, *, folder: bool = False) -> Iterator[Path]:
         yield path
         for file in path.rglob("*") if folder else [path]:
             if file.is_file():
-                with file.open("rb") as written:
+                with file.open("r+b") as written:  # Windows saves only what is open for writing
                     os.fsync(written.fileno())
         if target.exists():
             _copy_owner(target, path)

@@ -44,7 +44,7 @@ def annotate_source(source: Source, request: Request, output: Pathlike | None) -
     if not (request.for_command and source.is_file):
         below = {path.parent for path in paths if source.is_folder}
         refuse_overlap(target, [*source.given, *paths, *below])
-    names_folder = os.fspath(output).endswith(os.sep) or target.is_dir()
+    names_folder = os.fspath(output).endswith((os.sep, "/")) or target.is_dir()
     to_folder = source.is_folder and (names_folder or formats.plain_suffix(target) not in SUFFIXES)
     if names_folder and not to_folder:
         raise IsADirectoryError(errno.EISDIR, "the output of files is one file", os.fspath(output))
