@@ -69,7 +69,7 @@ void bsw_note(const bsw_report *report, const char *format, ...) {
     if (!report->tell) return;
     va_list arguments;
     va_start(arguments, format);
-    bsw_message message = compose(BSW_ABOUT(BSW_NOTE), format, arguments);
+    bsw_message message = compose(BSW_ABOUT(.severity = BSW_NOTE), format, arguments);
     va_end(arguments);
     report->tell(report->context, &message);
 }

@@ -63,7 +63,7 @@ class Grouping:
         """Each row's group, below `count`: the same in every process and for every width of id."""
         table = self._needed(table)
         hashes = hash_ids([self._ids(table, name) for name in self.keys], len(table))
-        return (hashes % np.uint64(count)).astype(np.int64)
+        return np.asarray(hashes % np.uint64(count), np.int64)
 
     def annotate(self, group: pa.Table) -> pa.Table:
         needed = self._needed(group)
