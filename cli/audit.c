@@ -3,6 +3,7 @@
 #include "output.h"
 
 #include <backsweep/audit.h>
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -54,13 +55,25 @@ static bool judge(inquiry *q, const bsw_recipe *recipe, bsw_report *report) {
     return status == BSW_OK;
 }
 
+static void append_on_one_line(char *line, size_t size, const char *formulas) {
+    bsw_append(line, size, "%c", toupper((unsigned char)*formulas));
+    for (const char *at = formulas + 1; *at; at++) {
+        if (*at != ' ' || at[-1] != ' ') bsw_append(line, size, "%c", *at == '\n' ? ' ' : *at);
+    }
+    bsw_append(line, size, ". ");
+}
+
 static bool put_finding(bsw_writer *writer, const bsw_log *log, const bsw_finding *finding,
                         bsw_report *report) {
     uint32_t index = bsw_row_at(&log->order, (size_t)finding->first_step);
     bsw_record row = {0};
     bool ok = bsw_find_step(log, index, &row, report);
-    char message[512] = "";
-    bsw_append(message, sizeof message, "%s %s", finding->cause, finding->fix);
+    char message[2048] = "";
+    bsw_append(message, sizeof message, "%s ", finding->cause);
+    /* With no name to go by, the formulas are the finding. */
+    for (int i = 0; i < finding->formula_count && !strcmp(finding->kind, "other_formula"); i++)
+        append_on_one_line(message, sizeof message, finding->formulas[i]->text);
+    bsw_append(message, sizeof message, "%s", finding->fix);
     bsw_put_text(writer, bsw_span_of(finding->kind));
     bsw_put_text(writer, bsw_span_of(finding->is_note        ? "note"
                                      : finding->is_ambiguous ? "possible"
@@ -89,13 +102,26 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
 /* The column may be right, but another quantity than the options and its name implied. */
 static void suggest_other_quantity(const char *kind, const options *given, const bsw_recipe *recipe,
                                    const bsw_report *report) {
-    if (strcmp(kind, "unexplained") != 0 && strcmp(kind, "values_not_subtracted") != 0) return;
+    if (strcmp(kind, "unexplained") != 0 && strcmp(kind, "other_formula") != 0 &&
+        strcmp(kind, "values_not_subtracted") != 0)
+        return;
     if (isnan(recipe->lam) && isnan(recipe->n))
         bsw_note(report,
                  "if it is meant to hold GAE, lambda-returns or n-step returns, pass --lam or --n");
     else if (!isnan(recipe->lam) && !given->holds)
         bsw_note(report, "if it is meant to hold something else, pass --holds %s",
                  recipe->advantages ? "returns" : "advantages");
+}
+
+/* They follow the first line of a message. The findings of one explanation share them. */
+static void note_formulas(const bsw_verdict *verdict, const bsw_report *report) {
+    const char *shown = "";
+    for (int i = 0; i < verdict->finding_count; i++) {
+        const char *line = strchr(verdict->findings[i]->message, '\n');
+        if (!line || !strcmp(line, shown)) continue;
+        for (shown = line; line; line = strchr(line + 1, '\n'))
+            bsw_note(report, "%.*s", (int)strcspn(line + 1, "\n"), line + 1);
+    }
 }
 
 static void note_verdict(const bsw_verdict *verdict, const options *given, const bsw_recipe *recipe,
@@ -111,6 +137,7 @@ static void note_verdict(const bsw_verdict *verdict, const options *given, const
                  what, steps, bsw_plural(steps));
     else
         bsw_note(report, "wrong: '%s' does not hold the right %s", name.text, what);
+    note_formulas(verdict, report);
     if (!verdict->ok) suggest_other_quantity(verdict->findings[0]->kind, given, recipe, report);
     char untested[128] = "";
     for (int i = 0; i < verdict->untested_count; i++)
@@ -140,8 +167,8 @@ const subcommand audit_command = {
     .summary = "say what is wrong with your own returns or advantages",
     .help =
         "Usage: backsweep audit LOG --gamma G [--lam L | --n N] --column NAME [OPTIONS]\n\n"
-        "Confirms the column to the digits that it has, or names the known mistakes that\n"
-        "reproduce it. Each finding is a row: its kind, the first step affected (counting rows\n"
+        "Confirms the column to the digits that it has, or gives its formula and names its known\n"
+        "mistakes. Each finding is a row: its kind, the first step affected (counting rows\n"
         "from 0) and its line, your number and the right one, the share of steps affected,\n"
         "and what to do. The status 'possible' means that the log cannot tell it from another.\n\n"
         "The column holds returns, or with --n n-step returns. With --lam it holds advantages\n"

@@ -1,8 +1,7 @@
-"""Probes the returns and advantages of TorchRL, Stable-Baselines3 and rlax, where installed.
+"""Probes the returns and advantages of TorchRL, rlax, verl and Stable-Baselines3, where installed.
 
-Each wrapper follows its library's own conventions. Its parameters tell the probe what to put into
-the data: none of these functions takes a mask, so none is tested on one. All compute in float32, as
-they do in training.
+The functions are probed as they are. Stable-Baselines3 has none: its buffers are filled step by
+step, so each needs a function that does that.
 """
 
 import importlib.metadata
@@ -17,65 +16,48 @@ import numpy as np
 import backsweep
 
 Array = Any
-# What is probed, the estimator that it should equal, and the wrapper.
+# What is probed, the estimator that it should equal, and the function.
 Probes = Iterator[tuple[str, str, Callable[..., Array]]]
 
 
 def torchrl_probes() -> Probes:
-    import torch
     from torchrl.objectives.value import functional
 
-    def columns(terminated: Array, truncated: Array, **numbers: Array) -> dict[str, Array]:
-        """Shaped [batch, time, 1]. TorchRL's `done` is either kind of end."""
-        arrays = {name: each.astype(np.float32) for name, each in numbers.items()}
-        arrays |= {"done": terminated | truncated, "terminated": terminated}
-        return {name: torch.as_tensor(each)[None, :, None] for name, each in arrays.items()}
-
-    def gae(
-        function: Callable[..., Array],
-        rewards: Array,
-        values: Array,
-        next_values: Array,
-        terminated: Array,
-        truncated: Array,
-        gamma: float,
-        lam: float,
-    ) -> Array:
-        data = columns(
-            terminated, truncated, reward=rewards, state_value=values, next_state_value=next_values
-        )
-        return function(gamma, lam, **data)[0].flatten()
-
-    def lambda_returns(
-        function: Callable[..., Array],
-        rewards: Array,
-        next_values: Array,
-        terminated: Array,
-        truncated: Array,
-        gamma: float,
-        lam: float,
-    ) -> Array:
-        data = columns(terminated, truncated, reward=rewards, next_state_value=next_values)
-        return function(gamma, lam, **data).flatten()
-
-    def returns(
-        function: Callable[..., Array],
-        rewards: Array,
-        next_values: Array,
-        terminated: Array,
-        truncated: Array,
-        gamma: float,
-    ) -> Array:
-        data = columns(terminated, truncated, reward=rewards, next_state_value=next_values)
-        return function(gamma, **data).flatten()
-
-    for stem, wrapper in [
-        ("generalized_advantage_estimate", gae),
-        ("td_lambda_return_estimate", lambda_returns),
-        ("td1_return_estimate", returns),
+    for name, estimator in [
+        ("generalized_advantage_estimate", "gae"),
+        ("vec_generalized_advantage_estimate", "gae"),
+        ("td_lambda_return_estimate", "lambda_returns"),
+        ("vec_td_lambda_return_estimate", "lambda_returns"),
+        ("td1_return_estimate", "returns"),
+        ("vec_td1_return_estimate", "returns"),
+        ("td0_return_estimate", "td_targets"),
+        ("reward2go", "returns"),
+        ("vtrace_advantage_estimate", "vtrace"),
     ]:
-        for name in (stem, f"vec_{stem}"):
-            yield name, wrapper.__name__, partial(wrapper, getattr(functional, name))
+        yield name, estimator, getattr(functional, name)
+
+
+def rlax_probes() -> Probes:
+    import rlax
+
+    for function, estimator in [
+        (rlax.truncated_generalized_advantage_estimation, "gae"),
+        (rlax.discounted_returns, "returns"),
+        (rlax.lambda_returns, "lambda_returns"),
+        (rlax.n_step_bootstrapped_returns, "nstep_returns"),
+        (rlax.vtrace_td_error_and_advantage, "vtrace"),
+    ]:
+        yield function.__name__, estimator, function
+
+
+def verl_probes() -> Probes:
+    from verl.trainer.ppo import core_algos
+
+    for function, estimator in [
+        (core_algos.compute_gae_advantage_return, "gae"),
+        (core_algos.compute_grpo_outcome_advantage, "group_advantages"),
+    ]:
+        yield function.__name__, estimator, function
 
 
 def sb3_probes() -> Probes:
@@ -137,56 +119,12 @@ def sb3_probes() -> Probes:
         yield "NStepReplayBuffer", "nstep_returns", nstep_returns
 
 
-def rlax_probes() -> Probes:
-    import rlax
-
-    # rlax has no flags. A discount of 0 is a termination, and time limits are left to the caller.
-    def floats(*arrays: Array) -> list[Array]:
-        return [np.asarray(each, np.float32) for each in arrays]
-
-    def gae(
-        rewards: Array, values: Array, terminated: Array, bootstrap: float, gamma: float, lam: float
-    ) -> Array:
-        r_t, discount_t, values = floats(rewards, gamma * ~terminated, np.append(values, bootstrap))
-        return rlax.truncated_generalized_advantage_estimation(r_t, discount_t, lam, values)
-
-    def returns(rewards: Array, next_values: Array, terminated: Array, gamma: float) -> Array:
-        return rlax.discounted_returns(*floats(rewards, gamma * ~terminated, next_values))
-
-    # These two read each step's own next value, so a lambda of 0 there makes a time limit.
-    def lambda_returns(
-        rewards: Array,
-        next_values: Array,
-        terminated: Array,
-        truncated: Array,
-        gamma: float,
-        lam: float,
-    ) -> Array:
-        data = floats(rewards, gamma * ~terminated, next_values, lam * ~truncated)
-        return rlax.lambda_returns(*data)
-
-    def nstep_returns(
-        rewards: Array,
-        next_values: Array,
-        terminated: Array,
-        truncated: Array,
-        gamma: float,
-        n: int,
-    ) -> Array:
-        *data, lambda_t = floats(rewards, gamma * ~terminated, next_values, ~truncated)
-        return rlax.n_step_bootstrapped_returns(*data, n, lambda_t)
-
-    yield "truncated_generalized_advantage_estimation", "gae", gae
-    yield "discounted_returns", "returns", returns
-    yield "lambda_returns, with lambda 0 at time limits", "lambda_returns", lambda_returns
-    yield (
-        "n_step_bootstrapped_returns, with lambda 0 at time limits",
-        "nstep_returns",
-        nstep_returns,
-    )
-
-
-LIBRARIES = {"torchrl": torchrl_probes, "stable_baselines3": sb3_probes, "rlax": rlax_probes}
+LIBRARIES = {
+    "torchrl": torchrl_probes,
+    "rlax": rlax_probes,
+    "verl": verl_probes,
+    "stable_baselines3": sb3_probes,
+}
 
 
 def main() -> None:
@@ -195,12 +133,13 @@ def main() -> None:
             print(f"{package} is not installed")
             continue
         print(package, importlib.metadata.version(package))
-        for name, estimator, wrapper in probes():
-            report = backsweep.probe(estimator, wrapper)
-            verdict = "ok" if report.ok else ", ".join(each.kind for each in report.findings)
-            print(f"  {name}: {verdict} (untested: {', '.join(report.untested)})")
-            for finding in report.findings:
-                print(textwrap.indent(textwrap.fill(finding.message, 92), "    "))
+        for name, estimator, function in probes():
+            report = backsweep.probe(estimator, function)
+            faults = [each for each in report.findings if not each.is_note]
+            verdict = ", ".join(each.kind for each in faults) or "ok"
+            print(f"  {name}: {verdict} (untested: {', '.join(report.untested) or 'nothing'})")
+            if faults:
+                print(textwrap.indent(str(report), "    "))
 
 
 if __name__ == "__main__":

@@ -256,7 +256,10 @@ typedef enum bsw_estimator {
     BSW_LAMBDA_RETURNS = 2,
     BSW_TD_TARGETS = 3,
     BSW_NSTEP_RETURNS = 4,
-    BSW_SCAN = 5
+    BSW_SCAN = 5,
+    BSW_VTRACE = 6,
+    BSW_RETRACE = 7,
+    BSW_GROUP_ADVANTAGES = 8
 } bsw_estimator;
 
 typedef enum bsw_input {

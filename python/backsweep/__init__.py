@@ -4,7 +4,8 @@
   ``vtrace``, ``retrace``, ``episode_returns`` and ``scan``.
 - For replay buffers: ``nstep_transitions`` and ``q_targets``.
 - For language models: ``add_scores``, ``group_advantages`` and ``whiten``.
-- ``audit`` and ``probe`` say what is wrong with your own result or function.
+- ``audit`` and ``probe`` say what is wrong with your own result or function, and
+  ``testing.assert_correct`` does so in a test.
 - ``annotate`` adds returns to a table, a file or a dataset.
 - ``mdp`` checks, evaluates, solves and simulates models.
 - ``plot``, ``gymnasium``, ``sb3`` and ``verl`` load when they are first used.
@@ -17,16 +18,15 @@ explains the keywords that the estimators share.
 import importlib as _importlib
 import typing as _typing
 
-from . import mdp
-from ._audit import audit
+from . import mdp, testing
+from ._audit import audit, probe
 from ._config import get_num_threads, set_num_threads, show_config
 from ._core import version as __version__
 from ._datasets import annotate
 from ._nstep import nstep_returns, nstep_transitions
 from ._off_policy import q_targets, retrace, vtrace
 from ._on_policy import gae, lambda_returns, td_targets
-from ._probe import probe
-from ._report import Finding, Report
+from ._report import Finding, Formula, Report
 from ._returns import episode_returns, returns, scan
 from ._scores import add_scores, group_advantages, whiten
 from ._types import Advantages, Episodes, Transitions
@@ -35,6 +35,7 @@ __all__ = [
     "Advantages",
     "Episodes",
     "Finding",
+    "Formula",
     "Report",
     "Transitions",
     "__version__",
@@ -57,6 +58,7 @@ __all__ = [
     "set_num_threads",
     "show_config",
     "td_targets",
+    "testing",
     "vtrace",
     "whiten",
 ]

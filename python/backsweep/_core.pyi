@@ -132,5 +132,5 @@ def learn(
     /,
 ) -> tuple[int, int]: ...
 def audit(
-    estimator: str, result: object, /, **arguments: object
+    estimator: str, first: object, second: object, /, **arguments: object
 ) -> tuple[bool, int, tuple[str, ...], tuple[dict[str, Any], ...]]: ...

@@ -22,6 +22,17 @@ def _refusal(name: str, choice: object, choices: Collection[str | None]) -> Exce
     return error(f"{name} is {choice!r}, expected {', '.join(others)} or {last}")
 
 
+def choice_ids(baseline: str, scale: str | None) -> tuple[int | None, int | None]:
+    try:
+        baseline_id = _BASELINES[baseline]
+    except (KeyError, TypeError):
+        raise _refusal("baseline", baseline, _BASELINES) from None
+    try:
+        return baseline_id, _SCALES[scale]
+    except (KeyError, TypeError):
+        raise _refusal("scale", scale, _SCALES) from None
+
+
 def add_scores(
     rewards: ArrayLike,
     scores: NumberOrArray,
@@ -75,14 +86,7 @@ def group_advantages(
         mask: False for the scores to leave out. Their result is 0.
         out: An array of the result's shape and type to write into.
     """
-    try:
-        baseline_id = _BASELINES[baseline]
-    except (KeyError, TypeError):
-        raise _refusal("baseline", baseline, _BASELINES) from None
-    try:
-        scale_id = _SCALES[scale]
-    except (KeyError, TypeError):
-        raise _refusal("scale", scale, _SCALES) from None
+    baseline_id, scale_id = choice_ids(baseline, scale)
     call = runner()
     # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
     are_ids = isinstance(groups, ndarray) and (call is not run or groups.dtype is _USUAL_IDS)

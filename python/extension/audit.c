@@ -6,19 +6,48 @@
 
 /* The library refuses any other. */
 static bsw_estimator audited(const char *name) {
-    if (strcmp(name, "returns") == 0) return BSW_RETURNS;
-    if (strcmp(name, "gae") == 0) return BSW_GAE;
-    if (strcmp(name, "lambda_returns") == 0) return BSW_LAMBDA_RETURNS;
-    return strcmp(name, "nstep_returns") == 0 ? BSW_NSTEP_RETURNS : BSW_SCAN;
+    static const char *const names[] = {[BSW_RETURNS] = "returns",
+                                        [BSW_GAE] = "gae",
+                                        [BSW_LAMBDA_RETURNS] = "lambda_returns",
+                                        [BSW_TD_TARGETS] = "td_targets",
+                                        [BSW_NSTEP_RETURNS] = "nstep_returns",
+                                        [BSW_VTRACE] = "vtrace",
+                                        [BSW_RETRACE] = "retrace",
+                                        [BSW_GROUP_ADVANTAGES] = "group_advantages"};
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        if (names[index] && strcmp(name, names[index]) == 0) return (bsw_estimator)index;
+    }
+    return BSW_SCAN;
+}
+
+static PyObject *list_terms(const bsw_term *terms, int count) {
+    PyObject *weights = PyDict_New();
+    for (int index = 0; weights && index < count; index++) {
+        PyObject *weight = PyFloat_FromDouble(terms[index].weight);
+        if (!weight || PyDict_SetItemString(weights, terms[index].name, weight)) Py_CLEAR(weights);
+        Py_XDECREF(weight);
+    }
+    return weights;
+}
+
+static PyObject *list_formulas(const bsw_finding *finding) {
+    PyObject *formulas = PyTuple_New(finding->formula_count);
+    for (int index = 0; formulas && index < finding->formula_count; index++) {
+        const bsw_recurrence *f = finding->formulas[index];
+        PyObject *formula = Py_BuildValue("sNN", f->where, list_terms(f->yours, f->yours_count),
+                                          list_terms(f->right, f->right_count));
+        if (!formula || PyTuple_SetItem(formulas, index, formula)) Py_CLEAR(formulas);
+    }
+    return formulas;
 }
 
 static PyObject *describe(const bsw_finding *f) {
-    return Py_BuildValue("{ss ss ss ss sL sL sd sd sd sd sN sN}", "kind", f->kind, "message",
-                         f->message, "cause", f->cause, "fix", f->fix, "first_step",
-                         (long long)f->first_step, "first_index", (long long)f->first_index, "got",
-                         f->got, "right", f->right, "share", f->share, "used", f->used, "is_note",
-                         PyBool_FromLong(f->is_note), "is_ambiguous",
-                         PyBool_FromLong(f->is_ambiguous));
+    return Py_BuildValue(
+        "{ss ss ss ss sL sL sd sd sd sd sN sN si sN}", "kind", f->kind, "message", f->message,
+        "cause", f->cause, "fix", f->fix, "first_step", (long long)f->first_step, "first_index",
+        (long long)f->first_index, "got", f->got, "right", f->right, "share", f->share, "used",
+        f->used, "is_note", PyBool_FromLong(f->is_note), "is_ambiguous",
+        PyBool_FromLong(f->is_ambiguous), "output", (int)f->output, "formulas", list_formulas(f));
 }
 
 static PyObject *list_verdict(const bsw_verdict *verdict) {
@@ -36,18 +65,29 @@ static PyObject *list_verdict(const bsw_verdict *verdict) {
                          findings);
 }
 
-static PyObject *judge(python_call *call, PyObject *result) {
-    /* Borrowed apart from the arguments, so that an array of no axes keeps its type. */
-    borrowed *view = &call->views[call->view_count++];
-    if (!bsw_borrow(view, result, "result", FOR_READING)) return NULL;
-    if (view->place != ON_HOST || call->place != ON_HOST)
+/* `given` is the first output and the second. Either may be None. */
+static PyObject *judge(python_call *call, PyObject *const *given) {
+    const bsw_array *results[2] = {NULL, NULL};
+    bool is_on_host = call->place == ON_HOST;
+    for (int output = 0; output < 2; output++) {
+        if (given[output] == Py_None) continue;
+        /* Borrowed apart from the arguments, so that an array of no axes keeps its type. */
+        borrowed *view = &call->views[call->view_count++];
+        if (!bsw_borrow(view, given[output], "result", FOR_READING)) return NULL;
+        is_on_host &= view->place == ON_HOST;
+        results[output] = &view->array;
+    }
+    if (!is_on_host)
         return PyErr_Format(
             PyExc_TypeError,
             "an audit reads the numbers, so it runs on the CPU, outside jit and compile");
     bsw_verdict *verdict = NULL;
     PyThreadState *saved = PyEval_SaveThread();
-    const bsw_status status = bsw_audit(audited(call->estimator->name), &view->array, &call->args,
-                                        0, &verdict, &call->context);
+    const bsw_estimator which = audited(call->estimator->name);
+    const bsw_status status =
+        results[1] ? bsw_audit_pair(which, results[0], results[1], &call->args, 0, &verdict,
+                                    &call->context)
+                   : bsw_audit(which, results[0], &call->args, 0, &verdict, &call->context);
     PyEval_RestoreThread(saved);
     PyObject *listed = bsw_succeeded(call, status) ? list_verdict(verdict) : NULL;
     bsw_verdict_free(verdict);
@@ -58,9 +98,11 @@ PyObject *bsw_python_audit(PyObject *module, PyObject *const *stack, Py_ssize_t 
                            PyObject *keywords) {
     (void)module;
     python_call call;
-    if (!bsw_begin_call(&call, stack, positional)) return NULL;
+    if (positional != 3)
+        return PyErr_Format(PyExc_TypeError, "expected an estimator's name and two results");
+    if (!bsw_begin_call(&call, stack, positional - 1)) return NULL;
     PyObject *listed = bsw_read_arguments(&call, stack + positional, keywords, REAL_ARRAYS)
-                           ? judge(&call, stack[1])
+                           ? judge(&call, stack + 1)
                            : NULL;
     bsw_end_call(&call);
     return listed;

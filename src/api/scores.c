@@ -1,4 +1,6 @@
 /* The estimators that place and standardise scores. */
+#include "api/scores.h"
+
 #include "api/signatures.h"
 #include "cpu/cpu.h"
 #include "cpu/reductions.h"
@@ -127,26 +129,34 @@ static bsw_status check_choice(const bsw_call *call, int id, int last, const cha
                     bsw_number_phrase(number).text, choices);
 }
 
-bsw_status bsw_group_advantages(const bsw_args *args, const bsw_array *advantages,
-                                const bsw_context *context) {
+bsw_status bsw_open_groups(bsw_call *call, bsw_scaling *scaling, const bsw_args *args,
+                           const bsw_context *context) {
     static const bsw_signature signature = {.name = "group_advantages",
                                             .needs = ARG(scores) | ARG(groups),
                                             .takes =
                                                 ARG(mask) | ARG(baseline) | ARG(scale) | ARG(eps),
                                             .output_count = 1,
                                             .output = {{.name = "out"}}};
-    bsw_call call;
-    BSW_TRY(bsw_open_call(&call, &signature, args, context));
-    BSW_TRY(check_groups(&call));
-    BSW_TRY(check_choice(&call, ARG_baseline, BSW_BASELINE_LEAVE_ONE_OUT,
+    BSW_TRY(bsw_open_call(call, &signature, args, context));
+    BSW_TRY(check_groups(call));
+    BSW_TRY(check_choice(call, ARG_baseline, BSW_BASELINE_LEAVE_ONE_OUT,
                          "BSW_BASELINE_MEAN or BSW_BASELINE_LEAVE_ONE_OUT"));
-    BSW_TRY(check_choice(&call, ARG_scale, BSW_SCALE_NONE,
+    BSW_TRY(check_choice(call, ARG_scale, BSW_SCALE_NONE,
                          "BSW_SCALE_STD, BSW_SCALE_BATCH or BSW_SCALE_NONE"));
+    args = call->args;
+    *scaling = (bsw_scaling){.baseline = (int)whole_or(&args->baseline, BSW_BASELINE_MEAN),
+                             .scale = (int)whole_or(&args->scale, BSW_SCALE_STD),
+                             .eps = number_or(&args->eps, 1e-6),
+                             .ddof = 1};
+    return BSW_OK;
+}
+
+bsw_status bsw_group_advantages(const bsw_args *args, const bsw_array *advantages,
+                                const bsw_context *context) {
+    bsw_call call;
+    bsw_scaling scaling;
+    BSW_TRY(bsw_open_groups(&call, &scaling, args, context));
     args = call.args;
-    const bsw_scaling scaling = {.baseline = (int)whole_or(&args->baseline, BSW_BASELINE_MEAN),
-                                 .scale = (int)whole_or(&args->scale, BSW_SCALE_STD),
-                                 .eps = number_or(&args->eps, 1e-6),
-                                 .ddof = 1};
     bsw_walk walk;
     bsw_walk_in_c_order(&walk, call.lead);
     const int64_t size = args->groups.type == BSW_SCALAR ? whole_or(&args->groups, 1) : 0;

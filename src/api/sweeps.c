@@ -5,7 +5,7 @@
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 
-const bsw_sweep_estimator bsw_sweep_estimators[BSW_SCAN + 1] = {
+const bsw_sweep_estimator bsw_sweep_estimators[BSW_RETRACE + 1] = {
     [BSW_RETURNS] = {FORMULA_returns,
                      {.name = "returns",
                       .needs = ARG(rewards) | ARG(gamma),
@@ -36,6 +36,19 @@ const bsw_sweep_estimator bsw_sweep_estimators[BSW_SCAN + 1] = {
                    .takes = OVER_TIME | ARG(initial) | ARG(reverse),
                    .output_count = 1,
                    .output = {{.name = "out"}}}},
+    [BSW_VTRACE] = {FORMULA_vtrace,
+                    {.name = "vtrace",
+                     .needs = ARG(rewards) | ARG(values) | ARG(log_ratios) | ARG(gamma),
+                     .takes =
+                         WITH_VALUES_AFTER | ARG(lam) | ARG(rho_max) | ARG(c_max) | ARG(pg_rho_max),
+                     .output_count = 2,
+                     .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}}},
+    [BSW_RETRACE] = {FORMULA_retrace,
+                     {.name = "retrace",
+                      .needs = ARG(rewards) | ARG(q_values) | ARG(log_ratios) | ARG(gamma),
+                      .takes = WITH_VALUES_AFTER | ARG(values) | ARG(lam) | ARG(c_max),
+                      .output_count = 1,
+                      .output = {{.name = "out"}}}},
 };
 
 void bsw_fold_sweep(bsw_job *job, const bsw_call *call, bsw_formula formula,
@@ -95,24 +108,11 @@ bsw_status bsw_td_targets(const bsw_args *args, const bsw_array *targets,
 
 bsw_status bsw_vtrace(const bsw_args *args, const bsw_array *advantages, const bsw_array *returns,
                       const bsw_context *context) {
-    static const bsw_signature signature = {
-        .name = "vtrace",
-        .needs = ARG(rewards) | ARG(values) | ARG(log_ratios) | ARG(gamma),
-        .takes = WITH_VALUES_AFTER | ARG(lam) | ARG(rho_max) | ARG(c_max) | ARG(pg_rho_max),
-        .output_count = 2,
-        .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}};
-    return sweep(&signature, FORMULA_vtrace, args, (const bsw_array *[]){advantages, returns},
-                 context);
+    return listed(BSW_VTRACE, args, (const bsw_array *[]){advantages, returns}, context);
 }
 
 bsw_status bsw_retrace(const bsw_args *args, const bsw_array *returns, const bsw_context *context) {
-    static const bsw_signature signature = {
-        .name = "retrace",
-        .needs = ARG(rewards) | ARG(q_values) | ARG(log_ratios) | ARG(gamma),
-        .takes = WITH_VALUES_AFTER | ARG(values) | ARG(lam) | ARG(c_max),
-        .output_count = 1,
-        .output = {{.name = "out"}}};
-    return sweep(&signature, FORMULA_retrace, args, &returns, context);
+    return listed(BSW_RETRACE, args, &returns, context);
 }
 
 bsw_status bsw_scan(const bsw_args *args, const bsw_array *y, const bsw_context *context) {

@@ -19,81 +19,48 @@ static double *values_in_next_rows(attempt *a, bool from_values) {
     return (double *)endless.steps.next_values;
 }
 
-typedef struct {
-    int by; /* the loop reads index t + by */
-    enum { EDGE_CLEAR, EDGE_KEPT, EDGE_WRAPPED, EDGES } edge;
-    bool skips_masked;
-} shifting;
-
-/* Wrapping reads beyond a window, so it needs elements that no other mistake has copied. */
-BSW_INLINE void *shifted(attempt *a, const void *elements, int64_t size, shifting how) {
+/* What a loop reads at index t + by, among the unmasked steps. Past the edge it reads 0. */
+BSW_INLINE void *shifted(attempt *a, const void *elements, int64_t size, int by) {
     if (!elements) return NULL;
     const audit_steps *s = &a->steps;
     const char *from = elements;
     char *to = memmove(bsw_spare_numbers(a), from, (size_t)(s->count * size));
     for (audit_run run = {0}; bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
-        int64_t t = how.by > 0 ? run.begin : run.end - 1;
-        int64_t reader = -1, wrapped = -1;
-        for (; t >= run.begin && t < run.end; t += how.by) {
-            if (how.skips_masked && !s->mask[t]) continue;
+        int64_t reader = -1;
+        for (int64_t t = by > 0 ? run.begin : run.end - 1; t >= run.begin && t < run.end; t += by) {
+            if (!is_live(s, t)) continue;
             if (reader >= 0) memmove(to + reader * size, from + t * size, (size_t)size);
-            if (reader < 0) wrapped = t;
             reader = t;
         }
-        if (reader < 0 || how.edge == EDGE_KEPT) continue;
-        if (how.by > 0 && run.begin == 0 && s->cut_before) wrapped = -s->cut_before;
-        if (how.by < 0 && run.end == s->count && s->cut_after)
-            wrapped = s->count + s->cut_after - 1;
-        memset(to + reader * size, 0, (size_t)size);
-        if (how.edge == EDGE_WRAPPED)
-            memmove(to + reader * size, from + wrapped * size, (size_t)size);
+        if (reader >= 0) memset(to + reader * size, 0, (size_t)size);
     }
     return to;
 }
 
-/* The forms are every choice of a direction, of what the truncations do, of an edge, and of whether
- * masked steps are skipped. */
-bool bsw_shift_flags(attempt *a, int form) {
-    enum { MOVE_ALONE, MOVE_WITH_VALUES, STAY, MOVE_BUT_VALUES_COUNT, TRUNCATIONS };
-    audit_steps *s = &a->steps;
-    const int truncations = form / 2 % TRUNCATIONS;
-    const shifting how = {form % 2 ? 1 : -1, form / 2 / TRUNCATIONS % EDGES,
-                          form >= 2 * TRUNCATIONS * EDGES};
-    const bool applies = truncations == MOVE_ALONE ? s->terminated || s->truncated
-                         : truncations == STAY     ? s->terminated && s->truncated
-                                                   : s->truncated && (s->truncated_values ||
-                                                                  truncations == MOVE_WITH_VALUES);
-    if (!applies || (how.skips_masked && !s->mask)) return false;
-    if (truncations == MOVE_WITH_VALUES)
-        s->truncated_values = shifted(a, s->truncated_values ? s->truncated_values : s->next_values,
-                                      sizeof(double), how);
-    if (truncations == MOVE_BUT_VALUES_COUNT) {
-        double *after = values_in_next_rows(a, false);
-        for (int64_t t = 0; t < s->count; t++)
-            after[t] = s->truncated[t] ? s->truncated_values[t] : after[t];
-        s->next_values = after;
-        s->truncated_values = NULL;
+static const uint8_t *shifted_flags(attempt *a, const uint8_t *flags, int by, bool keeps_last) {
+    uint8_t *moved = shifted(a, flags, 1, by);
+    for (int64_t sequence = 0; moved && keeps_last && sequence < a->steps.sequences; sequence++) {
+        const int64_t last = last_live(&a->steps, sequence);
+        if (last >= 0) moved[last] = flags[last];
     }
-    s->terminated = shifted(a, s->terminated, 1, how);
-    if (truncations != STAY) s->truncated = shifted(a, s->truncated, 1, how);
-    return true;
+    return moved;
 }
 
-/* The flags are right where they end the trace, or else where they decide v+. */
-bool bsw_shift_one_use_of_flags(attempt *a, int form) {
+/* The forms are every choice of a way and of what the truncations do. Other spellings show in the
+ * recovered formulas: see formula/patterns.c. */
+bool bsw_shift_flags(attempt *a, int form) {
+    enum { EARLIER, LATER, LATER_BUT_THE_LAST, WAYS };
+    enum { MOVE_ALONE, MOVE_WITH_VALUES, STAY };
     audit_steps *s = &a->steps;
-    const shifting how = {form % 2 ? 1 : -1, form / 2 % 2 ? EDGE_KEPT : EDGE_CLEAR, form >= 8};
-    const bool moves_trace = form / 4 % 2;
-    if (!has_trace(s) || (how.skips_masked && !s->mask) || !(s->terminated || s->truncated))
-        return false;
-    attempt moved = *a;
-    moved.steps.terminated = shifted(a, s->terminated, 1, how);
-    moved.steps.truncated = shifted(a, s->truncated, 1, how);
-    bsw_spell_out(&moved);
-    bsw_spell_out(a);
-    if (moves_trace) s->truncated = moved.steps.truncated;
-    if (!moves_trace) s->next_values = moved.steps.next_values;
-    return true;
+    const int way = form % WAYS, truncations = form / WAYS, by = way == EARLIER ? -1 : 1;
+    if (!s->truncated && (!s->terminated || truncations != MOVE_ALONE)) return false;
+    if (truncations == MOVE_WITH_VALUES)
+        s->truncated_values = shifted(a, s->truncated_values ? s->truncated_values : s->next_values,
+                                      sizeof(double), by);
+    s->terminated = shifted_flags(a, s->terminated, by, way == LATER_BUT_THE_LAST);
+    if (truncations != STAY)
+        s->truncated = shifted_flags(a, s->truncated, by, way == LATER_BUT_THE_LAST);
+    return s->terminated || truncations != STAY;
 }
 
 bool bsw_terminate_at_truncation(attempt *a, int form) {
@@ -105,7 +72,9 @@ bool bsw_terminate_at_truncation(attempt *a, int form) {
 bool bsw_ignore_truncation(attempt *a, int form) {
     enum { WITH_GIVEN_VALUES, WITH_NEXT_ROW };
     audit_steps *s = &a->steps;
-    if (!s->truncated || (form == WITH_NEXT_ROW && !(s->values && s->next_values))) return false;
+    if (!s->truncated || is_one_step(s) ||
+        (form == WITH_NEXT_ROW && !(s->values && s->next_values)))
+        return false;
     if (form == WITH_NEXT_ROW) forget_next_values(a);
     s->truncated = NULL;
     return true;
@@ -114,7 +83,7 @@ bool bsw_ignore_truncation(attempt *a, int form) {
 /* Without a trace apart from the value, this is trace_not_cut. */
 bool bsw_ignore_termination(attempt *a, int form) {
     (void)form;
-    const bool applies = a->steps.terminated && has_trace(&a->steps);
+    const bool applies = a->steps.terminated && (has_trace(&a->steps) || is_one_step(&a->steps));
     a->steps.terminated = NULL;
     return applies;
 }
@@ -123,7 +92,7 @@ bool bsw_continue_after_termination(attempt *a, int form) {
     enum { WITH_NEXT_ROW, WITH_TRUNCATED_VALUE };
     audit_steps *s = &a->steps;
     const uint8_t *terminated = s->terminated;
-    if (!terminated ||
+    if (!terminated || (form == WITH_NEXT_ROW && is_one_step(s)) ||
         !(form == WITH_NEXT_ROW ? s->values || s->next_values : s->truncated_values != NULL))
         return false;
     const double *after =
@@ -166,11 +135,10 @@ bool bsw_bootstrap_from_current_state(attempt *a, int form) {
 }
 
 bool bsw_read_own_value(attempt *a, int form) {
-    enum { AT_EVERY_STEP, UNLESS_TRUNCATED };
-    audit_steps *s = &a->steps;
-    if (form == AT_EVERY_STEP) s->truncated_values = NULL;
-    s->next_values = s->values;
-    return s->values && (form == AT_EVERY_STEP || s->truncated_values);
+    (void)form;
+    a->steps.truncated_values = NULL;
+    a->steps.next_values = a->steps.values;
+    return a->steps.values;
 }
 
 static void terminate_last_steps(attempt *a, double *rewards) {
@@ -180,7 +148,9 @@ static void terminate_last_steps(attempt *a, double *rewards) {
         const int64_t last = last_live(s, sequence);
         if (last < 0) continue;
         terminated[last] = 1;
-        if (rewards) rewards[last] = s->estimator == BSW_GAE ? s->values[last] : 0;
+        if (rewards)
+            rewards[last] =
+                s->estimator == BSW_GAE || s->estimator == BSW_VTRACE ? s->values[last] : 0;
     }
     s->terminated = terminated;
 }
@@ -218,9 +188,13 @@ bool bsw_drop_last_reward(attempt *a, int form) {
 }
 
 bool bsw_shift_rewards(attempt *a, int form) {
-    const shifting how = {form ? 1 : -1, EDGE_CLEAR, a->steps.mask != NULL};
-    a->steps.rewards = shifted(a, a->steps.rewards, sizeof(double), how);
+    a->steps.rewards = shifted(a, a->steps.rewards, sizeof(double), form ? 1 : -1);
     return true;
+}
+
+bool bsw_shift_ratios(attempt *a, int form) {
+    a->steps.log_ratios = shifted(a, a->steps.log_ratios, sizeof(double), form ? 1 : -1);
+    return a->steps.log_ratios;
 }
 
 bool bsw_join_sequences(attempt *a, int form) {
@@ -240,16 +214,15 @@ bool bsw_keep_trace(attempt *a, int form) {
         AT_TERMINATIONS,
         AT_TRUNCATIONS,
         SUM_SEES_NO_TERMINATION,
-        ONLY_ITS_VALUE_DOES,
-        SUM_SEES_NO_FLAG
+        ONLY_ITS_VALUE_DOES
     };
     audit_steps *s = &a->steps;
     const uint8_t *terminated = s->terminated;
     const uint8_t *truncated = s->truncated;
+    if (is_one_step(s)) return false;
     if (form >= SUM_SEES_NO_TERMINATION) {
-        if (!terminated || has_trace(s) || (form == SUM_SEES_NO_FLAG && s->values)) return false;
+        if (!terminated || has_trace(s)) return false;
         if (form == ONLY_ITS_VALUE_DOES) bsw_set_values_aside(a);
-        if (form == SUM_SEES_NO_FLAG) s->truncated = NULL;
         s->terminated = NULL;
         return true;
     }

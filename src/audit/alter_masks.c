@@ -14,7 +14,7 @@ bool bsw_ignore_mask(attempt *a, int form) {
     audit_steps *s = &a->steps;
     const uint8_t *mask = s->mask;
     if (!mask || (form == VALUES_ZEROED_TOO && !s->values) ||
-        (form >= TERMS_ZEROED && s->estimator == BSW_NSTEP_RETURNS))
+        (form >= TERMS_ZEROED && (s->estimator == BSW_NSTEP_RETURNS || has_ratios(s))))
         return false;
     if (form == TERMS_ZEROED) s->mask = NULL;
     if (form >= TERMS_ZEROED) bsw_reduce_to_terms(a);
@@ -30,6 +30,7 @@ bool bsw_end_at_mask(attempt *a, int form) {
     const uint8_t *mask = s->mask;
     if (!mask) return false;
     const bool keeps_value = form == SUM_ONLY || form == SUM_ONLY_ON_NEXT_ROW;
+    if (keeps_value && is_one_step(s)) return false;
     if (form == SUM_ONLY_ON_NEXT_ROW) s->mask = NULL;
     if (keeps_value) bsw_spell_out(a);
     s->mask = mask;
@@ -47,7 +48,7 @@ bool bsw_end_at_mask(attempt *a, int form) {
 /* A masked step is a terminated one, on any of the inputs that bsw_ignore_mask leaves. */
 bool bsw_use_mask_as_flag(attempt *a, int form) {
     const uint8_t *mask = a->steps.mask;
-    if (!bsw_ignore_mask(a, form)) return false;
+    if (is_one_step(&a->steps) || !bsw_ignore_mask(a, form)) return false;
     uint8_t *ends = bsw_copy_flags(a, a->steps.terminated);
     for (int64_t t = 0; t < a->steps.count; t++)
         ends[t] |= !mask[t];

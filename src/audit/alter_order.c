@@ -34,21 +34,10 @@ static void reverse_time(attempt *a) {
 }
 
 /* A forward loop keeps the backward one's body, which stops the sum before a flagged step, or it
- * restarts the sum after one. Neither has a right place for the values at the ends. */
-typedef struct {
-    bool restarts;
-    enum {
-        AT_LAST_STEP,
-        AS_START,
-        NO_BOOTSTRAP,
-        FIRST_STEPS_OWN,
-        LAST_STEPS_OWN,
-        BOOTSTRAP_PLACES
-    } bootstrap;
-    enum { AT_OWN_STEP, NO_TRUNCATED_VALUE, AS_NEXT_START } truncated_value;
-} forward_loop;
+ * restarts the sum after one. Other spellings show in the recovered formulas: see patterns.c. */
+enum { RESTARTS = 1, WITHOUT_VALUES = 2, STARTS_FROM_BOOTSTRAP = 4 };
 
-static void rearrange_terms(attempt *a, forward_loop loop) {
+static void rearrange_terms(attempt *a, int form) {
     audit_steps *s = &a->steps;
     const audit_steps before = *s;
     const double *after = bsw_reduce_to_terms(a);
@@ -56,40 +45,26 @@ static void rearrange_terms(attempt *a, forward_loop loop) {
     uint8_t *stops = bsw_copy_flags(a, s->terminated);
     for (audit_run run = {0}; bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
         const int64_t first = live_from(s, run.begin, run.end), last = last_live(s, run.sequence);
-        double start = loop.bootstrap == AS_START ? bootstrap_of(&before, run.sequence) : 0;
-        if (loop.bootstrap >= FIRST_STEPS_OWN && first < run.end)
-            start = after[loop.bootstrap == FIRST_STEPS_OWN ? first : last];
         bool has_ended = false;
-        for (int64_t t = first; t <= last; t = live_from(s, t + 1, run.end)) {
-            if (loop.restarts) stops[t] = has_ended;
-            if (loop.restarts || !stops[t]) terms[t] += gamma_at(s, t) * start;
+        for (int64_t t = first; form & RESTARTS && t <= last; t = live_from(s, t + 1, run.end)) {
+            stops[t] = has_ended;
             has_ended = s->terminated[t];
-            if (has_ended ? loop.truncated_value != AT_OWN_STEP
-                          : t == last && loop.bootstrap != AT_LAST_STEP)
-                terms[t] -= gamma_at(s, t) * after[t];
-            start = has_ended && loop.truncated_value == AS_NEXT_START ? after[t] : 0;
         }
+        if (!(form & STARTS_FROM_BOOTSTRAP) || last < 0) continue;
+        if (!stops[first]) terms[first] += gamma_at(s, first) * bootstrap_of(&before, run.sequence);
+        if (!s->terminated[last]) terms[last] -= gamma_at(s, last) * after[last];
     }
     s->terminated = stops;
 }
 
 bool bsw_run_forwards(attempt *a, int form) {
-    const audit_steps *s = &a->steps;
-    const forward_loop loop = {form % 2, form / 2 % BOOTSTRAP_PLACES, form / 2 / BOOTSTRAP_PLACES};
-    if (s->estimator == BSW_NSTEP_RETURNS || (loop.restarts && !s->terminated && !s->truncated) ||
-        (loop.bootstrap != AT_LAST_STEP && s->estimator == BSW_GAE) ||
-        (loop.truncated_value != AT_OWN_STEP && (has_trace(s) || !s->truncated)) ||
-        (loop.truncated_value == AS_NEXT_START && !loop.restarts))
+    audit_steps *s = &a->steps;
+    if (s->estimator == BSW_NSTEP_RETURNS || (form & RESTARTS && !s->terminated && !s->truncated) ||
+        (form & WITHOUT_VALUES && s->estimator != BSW_RETURNS) ||
+        (form & STARTS_FROM_BOOTSTRAP && s->estimator == BSW_GAE))
         return false;
-    rearrange_terms(a, loop);
-    reverse_time(a);
-    return true;
-}
-
-/* The right loop, on inputs that were flipped before or after v+ was read from them. */
-bool bsw_flip_inputs(attempt *a, int form) {
-    if (a->steps.estimator == BSW_RETURNS || a->addend) return false;
-    if (form) bsw_spell_out(a);
+    if (form & WITHOUT_VALUES) drop_values(s);
+    rearrange_terms(a, form);
     reverse_time(a);
     return true;
 }
@@ -157,4 +132,6 @@ void bsw_insert_in_front_by_episode(attempt *a, double *y, int form) {
     reverse_live_steps(a->given, RUN_OF_EPISODE, y);
 }
 
-bool bsw_run_episodes_forwards(attempt *a, int form) { return bsw_run_forwards(a, 2 * form + 1); }
+bool bsw_run_episodes_forwards(attempt *a, int form) {
+    return bsw_run_forwards(a, RESTARTS | (form ? WITHOUT_VALUES : 0));
+}

@@ -48,7 +48,7 @@ bool bsw_trace_without_gamma(attempt *a, int form) {
 bool bsw_discount_bootstrap_once(attempt *a, int form) {
     (void)form;
     audit_steps *s = &a->steps;
-    if (s->estimator != BSW_NSTEP_RETURNS) return false;
+    if (has_trace(s)) return false;
     audit_steps value_alone = *s;
     value_alone.rewards = NULL;
     drop_discount(&value_alone);
@@ -58,7 +58,7 @@ bool bsw_discount_bootstrap_once(attempt *a, int form) {
 }
 
 /* The forms are every choice of a start and of what is discounted from it. */
-enum { OF_EPISODE, OF_SEQUENCE, OF_SEQUENCE_WITH_MASKED_STEPS, STARTS };
+enum { OF_EPISODE, OF_SEQUENCE, STARTS };
 enum { RESULTS, RESULTS_BY_WEIGHT, REWARDS_ALONE, REWARDS_BUT_NO_VALUE };
 
 static void scale_from_start(const attempt *a, double *y, int form, bool discounts, bool widens) {
@@ -72,7 +72,7 @@ static void scale_from_start(const attempt *a, double *y, int form, bool discoun
             /* Each power of a rounded gamma is further off, and the last ones underflow. */
             if (widens)
                 y[t] = y[t] * (1 + (double)(t - run.begin) / ROUNDINGS_IN_A_STEP) + 0x1p-900;
-            if (is_live(s, t) || start == OF_SEQUENCE_WITH_MASKED_STEPS)
+            if (is_live(s, t))
                 discount *= form / STARTS == RESULTS_BY_WEIGHT ? weight_at(s, t) : gamma_at(s, t);
             if (discount < DBL_MIN) discount = 0; /* subnormals are slow, and would stick */
         }
@@ -82,7 +82,6 @@ static void scale_from_start(const attempt *a, double *y, int form, bool discoun
 bool bsw_count_from_start(attempt *a, int form) {
     audit_steps *s = &a->steps;
     const int what = form / STARTS;
-    if (form % STARTS == OF_SEQUENCE_WITH_MASKED_STEPS && !s->mask) return false;
     if (what == RESULTS_BY_WEIGHT) return has_trace(s) && (s->lams || s->lam < 1);
     if (!has_discount(s) || what == RESULTS) return has_discount(s);
     if (has_trace(s)) return false;
@@ -145,6 +144,8 @@ static bool first_results_differ(const attempt *a) {
 bool bsw_share_one_return(attempt *a, int form) {
     enum { UNDISCOUNTED = 1, WITHOUT_VALUES = 2, MONTE_CARLO = 4 };
     audit_steps *s = &a->steps;
+    /* One number cannot show that it is shared. */
+    if (s->judged_end - s->judged_begin < 2) return false;
     if ((form & UNDISCOUNTED && !has_discount(s)) || (s->count > 1024 && first_results_differ(a)))
         return false;
     if (form & UNDISCOUNTED) drop_discount(s);
@@ -170,5 +171,5 @@ void bsw_repeat_first_return(attempt *a, double *y, int form) {
 bool bsw_keep_values(attempt *a, int form) {
     (void)form;
     a->addend = a->steps.values;
-    return a->steps.estimator == BSW_GAE && !a->values_added;
+    return a->steps.estimator == BSW_GAE && has_advantages(a->given);
 }

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static const bsw_type narrow_types[] = {BSW_FLOAT32, BSW_FLOAT16, BSW_BFLOAT16};
+static const bsw_type narrow_types[] = {BSW_FLOAT16, BSW_BFLOAT16};
 enum { NARROW_TYPES = sizeof narrow_types / sizeof *narrow_types };
 
 static const double *rounded(attempt *a, const double *numbers, int64_t count, bsw_type type) {
@@ -18,21 +18,19 @@ static const double *rounded(attempt *a, const double *numbers, int64_t count, b
 
 /* The forms are every choice of a type and of what is kept in it. */
 bool bsw_round_inputs(attempt *a, int form) {
-    enum { ALL_DATA, DISCOUNTS, REWARDS, ALL_VALUES, STORED_ROWS, DISCOUNTS_AND_PRODUCT };
+    enum { ALL_DATA, DISCOUNTS, STORED_ROWS, ALL_VALUES };
     audit_steps *s = &a->steps;
     const bsw_type type = narrow_types[form % NARROW_TYPES];
     const int what = form / NARROW_TYPES;
     if (bsw_rounding_of(type).relative < a->precision.each_step.relative) return false;
-    if (what == DISCOUNTS || what == DISCOUNTS_AND_PRODUCT) {
+    if (what == DISCOUNTS) {
         s->gamma = bsw_round_to(type, s->gamma);
         s->lam = bsw_round_to(type, s->lam);
-        if (what == DISCOUNTS_AND_PRODUCT && s->gamma > 0)
-            s->lam = bsw_round_to(type, s->gamma * s->lam) / s->gamma;
         return !s->gammas;
     }
     if (what != ALL_VALUES) s->rewards = rounded(a, s->rewards, s->count, type);
-    if (what != REWARDS) s->values = rounded(a, s->values, s->count, type);
-    if (what == REWARDS || what == STORED_ROWS) return true;
+    s->values = rounded(a, s->values, s->count, type);
+    if (what == STORED_ROWS) return true;
     s->next_values = rounded(a, s->next_values, s->count, type);
     s->truncated_values = rounded(a, s->truncated_values, s->count, type);
     s->bootstraps = rounded(a, s->bootstraps, s->sequences, type);
@@ -59,7 +57,7 @@ bool bsw_truncate_each_term(attempt *a, int form) {
 
 /* That needs the result at every step, and a recurrence. */
 static bool can_follow_theirs(const audit_steps *s) {
-    return s->estimator != BSW_NSTEP_RETURNS &&
+    return s->estimator != BSW_NSTEP_RETURNS && !has_ratios(s) &&
            (s->judged_end - s->judged_begin > 1 || s->count == 1);
 }
 
@@ -71,18 +69,24 @@ bool bsw_round_to_whole(attempt *a, int form) {
     return a->precision.whole && (!a->stepwise || can_follow_theirs(&a->steps));
 }
 
+bool bsw_round_to_digits(attempt *a, int form) {
+    (void)form;
+    audit_precision *precision = &a->precision;
+    precision->stored.absolute += precision->digits.absolute;
+    precision->stored.relative += precision->digits.relative;
+    return precision->digits.absolute > 0;
+}
+
+/* A float32 sum needs no numbers of that type to show: a float64 term may have been added last. */
 bool bsw_round_each_step(attempt *a, int form) {
     audit_precision *precision = &a->precision;
-    if (form == NARROW_TYPES) {
-        precision->stored.absolute += precision->digits.absolute;
-        precision->stored.relative += precision->digits.relative;
-        return precision->digits.absolute > 0;
-    }
-    const bsw_type type = narrow_types[form];
+    const bsw_type type = form < NARROW_TYPES ? narrow_types[form] : BSW_FLOAT32;
+    const bool is_narrower = precision->running_sum < bsw_rounding_of(type).relative;
     precision->stored = precision->each_step = bsw_rounding_of(type);
-    precision->each_step.relative *= ROUNDINGS_IN_A_STEP / 2.0;
+    precision->running_sum = precision->each_step.relative *= ROUNDINGS_IN_A_STEP / 2.0;
     a->stepwise = can_follow_theirs(&a->steps);
+    if (type == BSW_FLOAT32) return is_narrower && a->stepwise;
     /* Summed over many steps, the bound of a 16-bit type would cover any mistake. */
     return precision->fits[type] &&
-           (a->stepwise || type == BSW_FLOAT32 || a->steps.estimator == BSW_NSTEP_RETURNS);
+           (a->stepwise || a->steps.estimator == BSW_NSTEP_RETURNS || has_ratios(&a->steps));
 }

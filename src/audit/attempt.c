@@ -63,6 +63,10 @@ double *bsw_run_kernel(attempt *a, const audit_steps *s) {
         args.values = s->values ? vector(s->values, BSW_FLOAT64, &s->count) : zeros;
     if (has_trace(s)) args.lam = numbers_or(s->lams, s->lam, &s->count);
     if (s->estimator == BSW_NSTEP_RETURNS) args.n = BSW_NUMBER(s->n);
+    if (has_ratios(s)) {
+        args.log_ratios = vector(s->log_ratios, BSW_FLOAT64, &s->count);
+        args.c_max = BSW_NUMBER(s->limits.c_max);
+    }
 
     double *y = bsw_spare_numbers(a);
     const bsw_array out = vector(y, BSW_FLOAT64, &s->count);
@@ -75,6 +79,18 @@ double *bsw_run_kernel(attempt *a, const audit_steps *s) {
         a->room->used--;
         break;
     }
+    case BSW_VTRACE: {
+        const bsw_array unused = vector(bsw_spare_numbers(a), BSW_FLOAT64, &s->count);
+        args.rho_max = BSW_NUMBER(s->limits.rho_max);
+        args.pg_rho_max = BSW_NUMBER(s->limits.pg_rho_max);
+        status = bsw_vtrace(&args, s->output ? &unused : &out, s->output ? &out : &unused, context);
+        a->room->used--;
+        break;
+    }
+    case BSW_RETRACE:
+        args.q_values = s->q_values ? vector(s->q_values, BSW_FLOAT64, &s->count) : zeros;
+        status = bsw_retrace(&args, &out, context);
+        break;
     case BSW_LAMBDA_RETURNS: status = bsw_lambda_returns(&args, &out, context); break;
     case BSW_NSTEP_RETURNS: status = bsw_nstep_returns(&args, &out, context); break;
     case BSW_TD_TARGETS: status = bsw_td_targets(&args, &out, context); break;
@@ -151,16 +167,30 @@ void bsw_set_values_aside(attempt *a) {
 }
 
 /* Each step errs in proportion to its terms and its result, which between them bound its v+ too.
- * Those errors then add up as rewards do. */
+ * Those errors then add up as rewards do. A result that a step only adds to is no term of it. */
 void bsw_find_tolerance(attempt *a) {
     const audit_steps s = a->steps;
     const allowance each = a->precision.each_step;
     const double *y = a->y;
-    const double *values = s.values ? s.values : s.next_values ? s.next_values : y;
+    const double *values = s.values ? s.values : s.next_values;
+    const bool only_adds = s.gamma * s.lam == 1 && !s.gammas && !s.lams && !has_ratios(&s) &&
+                           s.estimator != BSW_NSTEP_RETURNS;
+    const double of_term = values ? each.relative : 0;
+    const double of_result =
+        (values ? 1 : 2) * (only_adds ? a->precision.running_sum : each.relative);
     double *errors = bsw_spare_numbers(a);
+    if (!values) values = y;
     for (int64_t t = 0; t < s.count; t++) {
-        errors[t] = each.absolute + each.relative * (finite_size(s.rewards[t]) +
-                                                     finite_size(values[t]) + finite_size(y[t]));
+        errors[t] = each.absolute + each.relative * finite_size(s.rewards[t]) +
+                    of_term * finite_size(values[t]) + of_result * finite_size(y[t]);
+    }
+    for (int64_t t = 0; s.q_values && t < s.count; t++)
+        errors[t] += each.relative * finite_size(s.q_values[t]);
+    for (audit_run run = {0}; only_adds && bsw_next_run(&s, RUN_OF_EPISODE, &run);) {
+        int64_t last = run.end - 1;
+        while (last > run.begin && !is_live(&s, last))
+            last--;
+        errors[last] += each.relative * finite_size(y[last]);
     }
     a->tolerance = errors;
     for (int64_t t = 0; a->stepwise && t + 1 < s.count; t++) {
@@ -169,11 +199,16 @@ void bsw_find_tolerance(attempt *a) {
     }
     if (a->stepwise) return;
     audit_steps sums = s;
-    sums.estimator = s.estimator == BSW_NSTEP_RETURNS ? s.estimator : BSW_RETURNS;
     sums.rewards = errors;
     drop_values(&sums);
-    fold_lam(a, &sums);
+    if (s.estimator != BSW_NSTEP_RETURNS && !has_ratios(&s)) {
+        sums.estimator = BSW_RETURNS;
+        fold_lam(a, &sums);
+    }
     a->tolerance = bsw_run_kernel(a, &sums);
+    /* A small ratio shrinks a step's terms, but not the value that they are added to. */
+    for (int64_t t = 0; has_ratios(&s) && t < s.count; t++)
+        a->tolerance[t] += errors[t];
 }
 
 void bsw_follow_theirs(attempt *a) {
@@ -185,6 +220,7 @@ void bsw_follow_theirs(attempt *a) {
             const double exact = a->y[t];
             a->y[t] += weight_at(s, t) * drift;
             drift = s->theirs[t] - exact;
+            if (a->values_added) drift -= a->values_added * a->given->values[t];
         }
     }
 }

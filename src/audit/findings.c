@@ -1,23 +1,10 @@
 #include "audit/findings.h"
 
-#include <inttypes.h>
+#include "audit/alterations.h"
+#include "audit/formula/patterns.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { MOST_FINDINGS = 32, SENTENCE = 192, MESSAGE = 1024 };
-
-typedef struct {
-    bsw_finding finding;
-    char cause[SENTENCE], message[MESSAGE];
-    int explanations; /* that it is part of */
-} entry;
-
-typedef struct {
-    bsw_verdict verdict;
-    const bsw_finding *list[MOST_FINDINGS];
-    const char *untested[4];
-    entry entries[MOST_FINDINGS];
-} whole_verdict;
 
 /* The steps that something affects. */
 typedef struct {
@@ -72,21 +59,9 @@ static int64_t flat_index(const audit *what, effect at) {
     return (sequence / inner * steps + at.time) * inner + sequence % inner;
 }
 
-/* Counts one more explanation for `kind`. NULL unless that is new. */
-static entry *claim(whole_verdict *v, const char *kind) {
-    int index = 0;
-    while (index < v->verdict.finding_count && strcmp(v->list[index]->kind, kind) != 0)
-        index++;
-    if (index == MOST_FINDINGS || v->entries[index].explanations++) return NULL;
-    entry *made = &v->entries[v->verdict.finding_count++];
-    made->finding =
-        (bsw_finding){.kind = kind, .message = made->message, .cause = made->cause, .used = NAN};
-    v->list[index] = &made->finding;
-    return made;
-}
-
 static void describe(const audit *what, const whole_verdict *v, entry *made, effect at,
                      const char *cause, const char *fix) {
+    if (!made) return;
     bsw_finding *finding = &made->finding;
     if (cause) (void)snprintf(made->cause, sizeof made->cause, "%s", cause);
     finding->fix = fix;
@@ -99,7 +74,7 @@ static void describe(const audit *what, const whole_verdict *v, entry *made, eff
 
 static void add_discount(audit *what, whole_verdict *v, const hypothesis *h, int which) {
     entry *made =
-        h->replaces[which] ? claim(v, which == GAMMA ? "wrong_gamma" : "wrong_lam") : NULL;
+        h->replaces[which] ? bsw_claim(v, which == GAMMA ? "wrong_gamma" : "wrong_lam") : NULL;
     if (!made) return;
     const audit_steps *s = &what->steps;
     hypothesis alone = {0};
@@ -116,7 +91,7 @@ static void add_discount(audit *what, whole_verdict *v, const hypothesis *h, int
 }
 
 static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) {
-    entry *made = h->on_wrong_axis ? claim(v, "wrong_axis") : NULL;
+    entry *made = h->on_wrong_axis ? bsw_claim(v, "wrong_axis") : NULL;
     if (made) {
         (void)snprintf(made->cause, sizeof made->cause,
                        "The loop ran along axis %d, but time is axis %d.", h->axis,
@@ -125,7 +100,7 @@ static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) 
                  "Loop over steps, not over environments or responses.");
     }
     for (const slip *part = h->slips; part < h->slips + 2 && part->mistake; part++) {
-        made = claim(v, part->mistake->kind);
+        made = bsw_claim(v, part->mistake->kind);
         if (!made) continue;
         const hypothesis alone = {.slips = {*part}, .is_restated = h->is_restated};
         describe(what, v, made, effect_alone(what, &alone, h), part->mistake->cause,
@@ -139,44 +114,164 @@ static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) 
     add_discount(what, v, h, LAM);
 }
 
-static void add_whitening(audit *what, whole_verdict *v, const hypothesis *h) {
-    static const char *const over[] = {"", " within each sequence", " within each episode"};
-    const whitening how = h->whitening;
-    attempt a;
-    affine map = {1, 0};
-    if (what->is_rescaled &&
-        bsw_predict(&a, &what->bench, &what->steps, &(hypothesis){0}, RESULT_ONLY))
-        map = bsw_whiten_like_theirs(&a, &what->steps, how);
-    entry *made = claim(v, what->is_rescaled ? "unexplained" : "whitened");
-    if (!made) return;
-    if (what->is_rescaled) {
-        (void)snprintf(
-            made->cause, sizeof made->cause,
-            "The result is the right one times %.6g, plus %.6g, which no known mistake explains.",
-            map.scale, fabs(map.shift) < 1e-6 * fabs(map.scale) ? 0 : map.shift);
-    } else {
-        (void)snprintf(made->cause, sizeof made->cause,
-                       "The result was %s%s, which the audit allowed for.",
-                       !how.scaled   ? "centred on its mean"
-                       : how.centred ? "whitened"
-                                     : "divided by its standard deviation",
-                       over[how.over]);
+/* Whether a result that follows `found` would change if the rewards changed places. */
+static bool reads_other_rewards(const recovery *found) {
+    bool does = carried_term(&found->places[0].yours).offset < 0;
+    for (const place_formulas *at = found->places; at < found->places + found->count; at++) {
+        const recurrence change = bsw_difference(&at->yours, &at->right);
+        does |= at->is_found && change.count && change.terms[0].source == TERM_REWARDS;
     }
+    return does;
+}
+
+static const char *doubt_of_rewards(const audit_steps *s) {
+    if (s->count < 2 || !bsw_is_constant(s, s->rewards)) return NULL;
+    return "The rewards are all the same, so this data cannot tell which of them a step reads.";
+}
+
+/* A fit may take any constant input for another. */
+static const char *doubt_of_fit(const audit_steps *s, const recurrence *inside) {
+    if (doubt_of_rewards(s)) return doubt_of_rewards(s);
+    if (s->values && !is_zero(s->values, s->count) && bsw_is_constant(s, s->values))
+        return "The values are all the same, so this data cannot tell which of them a step reads.";
+    const audit_steps sequences = {.count = s->sequences};
+    if (bsw_weight_of(inside, TERM_BOOTSTRAP, 0) != 0 && bsw_is_constant(&sequences, s->bootstraps))
+        return "There is only one bootstrap, so this data cannot tell it from any other constant.";
+    return NULL;
+}
+
+/* Gives the formulas to the findings from `first` on. */
+static void add_formulas(const audit *what, whole_verdict *v, int first, const recovery *found,
+                         const char *doubt) {
+    const listed_formulas *listed =
+        bsw_list_formulas(v, found, has_advantages(&what->steps) ? "A" : "G");
+    for (entry *made = v->entries + first; made < v->entries + v->entry_count; made++) {
+        made->formulas = listed;
+        made->doubt = doubt;
+    }
+}
+
+static void add_known(audit *what, whole_verdict *v, const explanations *known) {
+    const int first = v->entry_count;
+    for (const hypothesis *h = known->found; h < known->found + known->count; h++) {
+        const int first_own = v->entry_count;
+        add_explanation(what, v, h);
+        if (v->entry_count == first_own) continue;
+        if (h->on_wrong_axis || is_rounding(h->slips[0].mistake) ||
+            is_rounding(h->slips[1].mistake))
+            continue;
+        recovery *found = bsw_recover_hypothesis(&what->bench, &what->steps, *h);
+        const bool is_about_order =
+            found ? reads_other_rewards(found) : can_have_formulas(&what->steps);
+        add_formulas(what, v, first_own, found,
+                     is_about_order ? doubt_of_rewards(&what->steps) : NULL);
+        free(found);
+    }
+    for (entry *made = v->entries + first; made < v->entries + v->entry_count; made++)
+        made->has_rivals = made->explanations < known->count;
+}
+
+static void add_recovered(const audit *what, whole_verdict *v, const recovery *found) {
+    const int first = v->entry_count;
+    const effect at = effect_of(what, what->steps.theirs);
+    for (int index = 0; index < found->count && !is_branching(found); index++) {
+        if (!is_wrong(&found->places[index])) continue;
+        const mistake *known = bsw_match_pattern(found, &found->places[index]);
+        describe(what, v, bsw_claim(v, known ? known->kind : "other_formula"), at,
+                 known ? known->cause : "The result follows another formula.",
+                 known ? known->fix : "Change the terms in which the two differ.");
+    }
+    if (is_branching(found))
+        describe(what, v, bsw_claim(v, "branches_on_reward"), at,
+                 "The formula depends on whether the reward is 0.",
+                 "End the running sum where a flag ends the episode, whatever the reward.");
+    add_formulas(what, v, first, found, doubt_of_fit(&what->steps, &found->places[0].yours));
+}
+
+static void add_rescaling(audit *what, whole_verdict *v) {
+    attempt a;
+    entry *made = bsw_claim(v, "unexplained");
+    if (!made || !bsw_predict(&a, &what->bench, &what->steps, &(hypothesis){0}, RESULT_ONLY))
+        return;
+    const affine map =
+        bsw_whiten_like_theirs(&a, &what->steps, (whitening){.centred = true, .scaled = true});
+    (void)snprintf(
+        made->cause, sizeof made->cause,
+        "The result is the right one times %.6g, plus %.6g, which no known mistake explains.",
+        map.scale, fabs(map.shift) < 1e-6 * fabs(map.scale) ? 0 : map.shift);
     describe(what, v, made, effect_of(what, what->steps.theirs), NULL,
-             what->is_rescaled ? "Audit it before any scaling; if it was whitened, leave masked "
-                                 "steps out of the statistics."
-                               : "Audit it before that to test its scale too.");
-    made->finding.is_note = !what->is_rescaled;
+             "Audit it before any scaling; if it was whitened, leave masked steps out of the "
+             "statistics.");
+}
+
+static void add_whitening(const audit *what, whole_verdict *v, whitening how) {
+    static const char *const over[] = {"", " within each sequence", " within each episode"};
+    entry *made = is_whitened(how) ? bsw_claim(v, "whitened") : NULL;
+    if (!made) return;
+    (void)snprintf(made->cause, sizeof made->cause,
+                   "The result was %s%s, which the audit allowed for.",
+                   !how.scaled   ? "centred on its mean"
+                   : how.centred ? "whitened"
+                                 : "divided by its standard deviation",
+                   over[how.over]);
+    describe(what, v, made, effect_of(what, what->steps.theirs), NULL,
+             "Audit it before that to test its scale too.");
+    made->finding.is_note = true;
+}
+
+static void add_to_wrong_steps(const audit *what, whole_verdict *v, const char *kind,
+                               const char *cause, const char *fix) {
+    describe(what, v, bsw_claim(v, kind), effect_of(what, what->steps.theirs), cause, fix);
+}
+
+void bsw_add_findings(audit *what, const diagnosis *found, whole_verdict *v) {
+    v->output = what->steps.output;
+    v->verdict.steps = 0;
+    for (int64_t t = what->steps.judged_begin; t < what->steps.judged_end; t++)
+        v->verdict.steps += is_live(&what->steps, t);
+    if (found->known.count) {
+        add_known(what, v, &found->known);
+        add_whitening(what, v, found->known.found[0].whitening);
+    } else if (found->formulas) {
+        add_recovered(what, v, found->formulas);
+        const mistake *narrow = bsw_mistake_made_by(bsw_round_each_step);
+        if (found->is_in_16_bits)
+            add_to_wrong_steps(what, v, narrow->kind, narrow->cause, narrow->fix);
+        add_whitening(what, v, found->whitening);
+    } else if (found->is_rescaled) {
+        add_rescaling(what, v);
+    } else if (found->is_shuffled) {
+        add_to_wrong_steps(
+            what, v, "order_shuffled", "The results are the right numbers in another order.",
+            "Store each result at its own step, or reverse the list once, after the loop.");
+    } else if (found->is_from_whitened) {
+        add_to_wrong_steps(what, v, "returns_from_whitened",
+                           "The values were added to advantages that had been whitened.",
+                           "Add the values first, and whiten the advantages afterwards.");
+    } else {
+        add_to_wrong_steps(
+            what, v, "unexplained",
+            "The result is wrong, and neither a known mistake nor a formula reproduces it.",
+            "Check that the audit was given the very inputs that your code used, then "
+            "work through that step by hand.");
+    }
 }
 
 static void add_masked_notes(const audit *what, whole_verdict *v) {
     const audit_steps *s = &what->steps;
-    effect rewards = {0}, flags = {0};
+    effect rewards = {0}, flags = {0}, results = {0};
+    /* A fault is likely to be the reason for such results, and a lone number has none. */
+    bool are_results_news = !is_single(what->result);
+    for (int index = 0; index < v->entry_count; index++)
+        are_results_news &= v->entries[index].finding.is_note;
     for (audit_run run = {0}; s->mask && bsw_next_run(s, RUN_OF_SEQUENCE, &run);) {
         for (int64_t t = run.begin; t < run.end; t++) {
             if (s->mask[t]) continue;
             if (fabs(s->rewards[t]) > 0) count_step(what, &rewards, run, t, s->rewards[t]);
             if (is_end(s, t)) count_step(what, &flags, run, t, 1);
+            const bool is_blank = what->is_from_text && isnan(s->theirs[t]);
+            if (are_results_news && s->theirs[t] != 0 && !is_blank)
+                count_step(what, &results, run, t, s->theirs[t]);
         }
     }
     const struct {
@@ -186,59 +281,16 @@ static void add_masked_notes(const audit *what, whole_verdict *v) {
         {rewards, "reward_on_masked_step", "A masked step has a reward, which counts for nothing.",
          "If it should count, move it to an unmasked step."},
         {flags, "flag_on_masked_step", "A masked step has an end flag, which ends nothing.",
-         "If the episode ends there, set the flag on its last unmasked step."}};
+         "If the episode ends there, set the flag on its last unmasked step."},
+        {results, "result_on_masked_step", "A masked step has a result that is not 0.",
+         "Mask it wherever it is used, as in the loss."}};
     for (size_t index = 0; index < sizeof notes / sizeof *notes; index++) {
-        entry *made = notes[index].at.count ? claim(v, notes[index].kind) : NULL;
+        entry *made = notes[index].at.count ? bsw_claim(v, notes[index].kind) : NULL;
         if (!made) continue;
         describe(what, v, made, notes[index].at, notes[index].cause, notes[index].fix);
         made->finding.share = (double)notes[index].at.count / (double)s->count;
         made->finding.is_note = true;
     }
-}
-
-static bsw_phrase place_phrase(const audit *what, const bsw_finding *finding) {
-    const bsw_array *lead = what->call->lead;
-    int64_t index[BSW_MAX_AXES];
-    int64_t rest = finding->first_index;
-    for (int axis = lead->ndim - 1; axis >= 0; rest /= lead->shape[axis--])
-        index[axis] = rest % lead->shape[axis];
-    bsw_phrase phrase;
-    (void)snprintf(phrase.text, sizeof phrase.text, "step %" PRId64 "%s%.56s", finding->first_step,
-                   lead->ndim > 1 ? ", index " : "",
-                   lead->ndim > 1 ? bsw_list_phrase(index, lead->ndim).text : "");
-    return phrase;
-}
-
-/* Enough to tell the two numbers apart. */
-static int digits_to_show(const bsw_finding *finding) {
-    int digits = 6;
-    while (digits < 17 &&
-           fabs(finding->got - finding->right) < 20 * pow(10, -digits) * fabs(finding->right))
-        digits++;
-    return digits;
-}
-
-static void write_message(const audit *what, const whole_verdict *v, entry *made) {
-    const bsw_finding *finding = &made->finding;
-    char numbers[96] = "";
-    char share[64] = "";
-    char doubt[MESSAGE / 2] = "";
-    const int digits = digits_to_show(finding);
-    if (!finding->is_note)
-        (void)snprintf(numbers, sizeof numbers, ": %.*g instead of %.*g", digits, finding->got,
-                       digits, finding->right);
-    if (v->verdict.steps > 1)
-        (void)snprintf(share, sizeof share, "; %.3g%% of steps", 100 * finding->share);
-    for (const entry *other = v->entries;
-         finding->is_ambiguous && other < v->entries + v->verdict.finding_count; other++) {
-        const size_t length = strlen(doubt);
-        if (other == made || !other->finding.is_ambiguous) continue;
-        (void)snprintf(doubt + length, sizeof doubt - length, "%s %s",
-                       length ? " or" : " This data cannot tell it from", other->finding.kind);
-    }
-    (void)snprintf(made->message, sizeof made->message, "%s First at %s%s%s. %s%s%s",
-                   finding->cause, place_phrase(what, finding).text, numbers, share, finding->fix,
-                   doubt, *doubt ? "." : "");
 }
 
 static bool has_bootstrap(const audit_steps *s, int64_t sequence) {
@@ -271,34 +323,8 @@ static void list_untested(const audit_steps *s, whole_verdict *v) {
     if (!bootstrap) v->untested[v->verdict.untested_count++] = "bootstrap";
 }
 
-bsw_verdict *bsw_make_verdict(audit *what, const explanations *explained) {
-    whole_verdict *v = calloc(1, sizeof *v);
-    if (!v) return NULL;
-    v->verdict.findings = v->list;
-    v->verdict.untested = v->untested;
-    for (int64_t t = what->steps.judged_begin; t < what->steps.judged_end; t++)
-        v->verdict.steps += is_live(&what->steps, t);
-
-    for (int index = 0; index < explained->count; index++)
-        add_explanation(what, v, &explained->found[index]);
-    for (int index = 0; index < v->verdict.finding_count; index++)
-        v->entries[index].finding.is_ambiguous = v->entries[index].explanations < explained->count;
-    if (!explained->count) {
-        describe(what, v, claim(v, "unexplained"), effect_of(what, what->steps.theirs),
-                 "The result is wrong, and no known mistake or pair of them reproduces it.",
-                 "Check that the audit was given the very inputs that your code used, then work "
-                 "through that step by hand.");
-    } else if (is_whitened(explained->found[0].whitening)) {
-        add_whitening(what, v, &explained->found[0]);
-    }
+void bsw_describe_data(const audit *what, whole_verdict *v) {
     add_masked_notes(what, v);
+    v->verdict.untested_count = 0;
     list_untested(&what->steps, v);
-    v->verdict.ok = true;
-    for (int index = 0; index < v->verdict.finding_count; index++) {
-        v->verdict.ok &= v->list[index]->is_note;
-        write_message(what, v, &v->entries[index]);
-    }
-    return &v->verdict;
 }
-
-void bsw_verdict_free(bsw_verdict *verdict) { free(verdict); }

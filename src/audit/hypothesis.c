@@ -4,9 +4,10 @@ bool bsw_alter(attempt *a, audit_bench *bench, const audit_steps *given, const h
     bench->room.used = 1;
     *a = (attempt){
         .room = &bench->room, .steps = *given, .given = given, .precision = bench->precision};
+    a->values_added = given->estimator == BSW_GAE && given->output == 1;
     if (h->is_restated) {
-        if (!has_trace(given) || !given->values) return false;
-        a->values_added = given->estimator == BSW_GAE ? -1 : 1;
+        if (!has_trace(given) || has_ratios(given) || !given->values) return false;
+        a->values_added += given->estimator == BSW_GAE ? -1 : 1;
         a->steps.estimator = given->estimator == BSW_GAE ? BSW_LAMBDA_RETURNS : BSW_GAE;
     }
     if (h->replaces[GAMMA]) {
@@ -18,6 +19,7 @@ bool bsw_alter(attempt *a, audit_bench *bench, const audit_steps *given, const h
         a->steps.lam = h->discount[LAM];
     }
     for (const slip *made = h->slips; made < h->slips + 2 && made->mistake; made++) {
+        if (made->mistake->needs_plain_sum && has_ratios(given)) return false;
         if (!made->mistake->alter(a, made->form)) return false;
     }
     /* Whitening leaves no whole numbers, so their statistics are chance. */

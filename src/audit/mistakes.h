@@ -27,12 +27,21 @@ typedef struct {
     const char *cause, *fix;
     /* Moves or scales the kernel's result, and then its tolerance. May be NULL. */
     void (*finish)(attempt *a, double *y, int form);
-    int rare_forms; /* more, which are tried only alone, since pairs of them would be too many */
     mistake_reach reach;
     mistake_sharpness sharpness;
+    bool needs_plain_sum; /* of one term a step, which an estimator with ratios is not */
 } mistake;
 
 /* In the order in which two of them apply. The last has no kind. */
 extern const mistake bsw_mistakes[];
+
+/* The first that is made so. */
+const mistake *bsw_mistake_made_by(bool (*alter)(attempt *a, int form));
+
+/* It changes the numbers, and not the formula. */
+static inline bool is_rounding(const mistake *made) {
+    return made &&
+           (!strcmp(made->kind, "low_precision") || !strcmp(made->kind, "integer_rounding"));
+}
 
 #endif

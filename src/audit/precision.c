@@ -24,12 +24,16 @@ allowance bsw_rounding_of(bsw_type type) {
     return (allowance){ldexp(1, -significand_bits(type)), ldexp(1, least_exponent(type) - lost)};
 }
 
+/* A sum with a large enough number has its last place where the type has it. */
 double bsw_round_to(bsw_type type, double number) {
-    if (!isfinite(number)) return number;
-    int exponent;
-    (void)frexp(number, &exponent);
-    const int last_place = (int)larger(exponent, least_exponent(type)) - significand_bits(type);
-    return ldexp(rint(ldexp(number, -last_place)), last_place);
+    if (type == BSW_FLOAT64 || !(fabs(number) < 0x1p900)) return number;
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    const int64_t exponent = larger((int64_t)(bits >> 52 & 0x7FF), 1022 + least_exponent(type));
+    bits = (uint64_t)(exponent + 53 - significand_bits(type)) << 52 | (uint64_t)1 << 51;
+    double large;
+    memcpy(&large, &bits, sizeof large);
+    return (number + large) - large;
 }
 
 static bool all_fit(const audit_steps *steps, bsw_type type) {
@@ -87,6 +91,19 @@ static void allow_for_text(audit_precision *precision, const audit_steps *steps,
 
 static bool is_narrow(int type) { return is_floating(type) && type != BSW_FLOAT64; }
 
+static allowance rounding_of_a_step(bsw_type type) {
+    const allowance one = bsw_rounding_of(type);
+    return (allowance){fmax(ROUNDINGS_IN_A_STEP * one.relative, FLOAT64_ALLOWANCE), one.absolute};
+}
+
+audit_precision bsw_exact_precision(void) {
+    const allowance step = rounding_of_a_step(BSW_FLOAT64);
+    return (audit_precision){.each_step = step,
+                             .stored = bsw_rounding_of(BSW_FLOAT64),
+                             .declared = step,
+                             .running_sum = step.relative};
+}
+
 audit_precision bsw_find_precision(const audit_steps *steps, const bsw_args *args, int result_type,
                                    bool from_text) {
     audit_precision precision = {0};
@@ -96,12 +113,14 @@ audit_precision bsw_find_precision(const audit_steps *steps, const bsw_args *arg
         if (!is_narrow(type) || bsw_arguments[id].range == RANGE_FLAG) continue;
         is_single_precision = precision.fits[type] = true;
     }
-    const allowance sums = bsw_rounding_of(is_single_precision ? BSW_FLOAT32 : BSW_FLOAT64);
-    precision.each_step =
-        (allowance){fmax(ROUNDINGS_IN_A_STEP * sums.relative, FLOAT64_ALLOWANCE), sums.absolute};
-    precision.stored = is_narrow(result_type) ? bsw_rounding_of((bsw_type)result_type) : sums;
+    const bsw_type sums = is_single_precision ? BSW_FLOAT32 : BSW_FLOAT64;
+    precision.each_step = precision.declared = rounding_of_a_step(sums);
+    precision.each_step.relative = rounding_of_a_step(BSW_FLOAT32).relative;
+    precision.stored = bsw_rounding_of(is_narrow(result_type) ? (bsw_type)result_type : sums);
 
     precision.fits[BSW_FLOAT32] = !is_single_precision && all_fit(steps, BSW_FLOAT32);
+    precision.running_sum =
+        (precision.fits[BSW_FLOAT32] ? precision.each_step : precision.declared).relative;
     precision.fits[BSW_FLOAT16] |= all_fit(steps, BSW_FLOAT16);
     precision.fits[BSW_BFLOAT16] |= all_fit(steps, BSW_BFLOAT16);
     const digit_counts digits =
@@ -114,5 +133,7 @@ audit_precision bsw_find_precision(const audit_steps *steps, const bsw_args *arg
     allow_for_text(&precision, steps, steps->rewards, digits);
     allow_for_text(&precision, steps, steps->values, digits);
     allow_for_text(&precision, steps, steps->next_values, digits);
+    precision.declared = precision.each_step;
+    precision.running_sum = precision.each_step.relative;
     return precision;
 }

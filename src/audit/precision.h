@@ -12,12 +12,19 @@ typedef struct {
 typedef struct {
     allowance each_step; /* of the terms that a step adds; it accumulates as they do */
     allowance stored;    /* of the result itself */
+    /* A step's rounding in the declared types alone. Beside float64, each_step is wider, since an
+     * input or a single term may have been float32. */
+    allowance declared;
+    double running_sum; /* relative: its rounding at a step that does not discount it */
 
     /* What the result's numbers look like, whatever its type says. */
     bool whole;
     bool fits[BSW_BFLOAT16 + 1]; /* all are numbers of that floating type, or the inputs are */
     allowance digits;            /* if they are short decimals, what such rounding loses; or 0 */
 } audit_precision;
+
+/* Of numbers that the audit computed itself. */
+audit_precision bsw_exact_precision(void);
 
 audit_precision bsw_find_precision(const audit_steps *steps, const bsw_args *args, int result_type,
                                    bool from_text);

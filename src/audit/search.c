@@ -70,22 +70,26 @@ static void try_fitting(evidence *e, hypothesis h, bool gamma, bool lam, explana
     const bool is_exact =
         e->bench->precision.stored.relative + e->bench->precision.stored.absolute < 1e-12;
     const int most = is_proven ? MOST_DECIMALS : !is_simple ? -1 : is_exact ? ROUND_DECIMALS : 2;
+    /* Some short number would pass an allowance for float32 terms by chance. */
+    const audit_precision usual = e->bench->precision;
+    if (!is_proven) e->bench->precision.each_step = usual.declared;
+    bool is_found = false;
     double scale = 1;
-    for (int decimals = 0; decimals <= most; decimals++, scale *= 10) {
+    for (int decimals = 0; !is_found && decimals <= most; decimals++, scale *= 10) {
         hypothesis shortened = h;
         for (int which = 0; which < DISCOUNTS; which++)
             shortened.discount[which] = rint(h.discount[which] * scale) / scale;
-        if (try_hypothesis(e, &shortened, into)) return;
+        is_found = try_hypothesis(e, &shortened, into);
     }
-    if (is_proven) try_hypothesis(e, &h, into);
+    e->bench->precision = usual;
+    if (is_proven && !is_found) try_hypothesis(e, &h, into);
 }
 
 /* Start from {bsw_mistakes, -1}. False after the last. */
-static bool next_slip(slip *at, mistake_sharpness bluntest, bool is_alone) {
+static bool next_slip(slip *at, mistake_sharpness bluntest) {
     at->form++;
     for (; at->mistake->kind; at->mistake++, at->form = 0) {
-        const int forms = at->mistake->forms + (is_alone ? at->mistake->rare_forms : 0);
-        if (at->form < forms && at->mistake->sharpness <= bluntest) return true;
+        if (at->form < at->mistake->forms && at->mistake->sharpness <= bluntest) return true;
     }
     return false;
 }
@@ -112,11 +116,11 @@ static bool can_pair(evidence *e, const hypothesis *h) {
 static void search_beside(evidence *e, hypothesis h, mistake_sharpness bluntest,
                           explanations *into) {
     const mistake *first = h.slips[0].mistake;
-    for (slip second = {first + 1, -1}; next_slip(&second, bluntest, false);) {
+    for (slip second = {first + 1, -1}; next_slip(&second, bluntest);) {
         h.slips[1] = second;
         if (is_same_kind(first, second.mistake) || !bsw_window_for(e, &h)) continue;
         /* Lambda returns are often GAE plus values. The reverse is too rare to pay for here. */
-        if (e->whole->estimator == BSW_LAMBDA_RETURNS) {
+        if (e->whole->estimator == BSW_LAMBDA_RETURNS || e->whole->output) {
             try_both_statements(e, h, into);
         } else {
             try_hypothesis(e, &h, into);
@@ -126,13 +130,13 @@ static void search_beside(evidence *e, hypothesis h, mistake_sharpness bluntest,
 
 static void search_pairs(evidence *e, hypothesis h, mistake_sharpness bluntest,
                          explanations *into) {
-    for (h.slips[0] = (slip){bsw_mistakes, -1}; next_slip(&h.slips[0], EXACT, false);) {
+    for (h.slips[0] = (slip){bsw_mistakes, -1}; next_slip(&h.slips[0], EXACT);) {
         if (can_pair(e, &h)) search_beside(e, h, bluntest, into);
     }
     if (into->count || bluntest == BLURRED) return;
     h.slips[0] = (slip){0};
     try_fitting(e, h, true, true, into);
-    for (h.slips[0] = (slip){bsw_mistakes, -1}; next_slip(&h.slips[0], EXACT, false);) {
+    for (h.slips[0] = (slip){bsw_mistakes, -1}; next_slip(&h.slips[0], EXACT);) {
         if (can_pair(e, &h)) bsw_search_discounts(e, &h, into);
     }
 }
@@ -144,7 +148,6 @@ void bsw_search(evidence *e, const hypothesis *base, int mistakes, mistake_sharp
     if (!is_alone && e->whole->judged_end - e->whole->judged_begin < FEW_STEPS) bluntest = EXACT;
     if (mistakes == 0) try_hypothesis(e, &h, into);
     if (mistakes == 2) search_pairs(e, h, bluntest, into);
-    for (h.slips[0] = (slip){bsw_mistakes, -1};
-         mistakes == 1 && next_slip(&h.slips[0], bluntest, is_alone);)
+    for (h.slips[0] = (slip){bsw_mistakes, -1}; mistakes == 1 && next_slip(&h.slips[0], bluntest);)
         try_both_statements(e, h, into);
 }

@@ -95,18 +95,20 @@ static bool is_needed(const bsw_job *job, bsw_slot slot) {
     return type && (type != BSW_SCALAR || (slot != SLOT_GAMMA && slot != SLOT_LAM));
 }
 
-bool bsw_load_audit_steps(audit_steps *steps, bsw_estimator estimator, const bsw_call *call,
-                          const bsw_array *result, int64_t most_sequences) {
+bool bsw_load_audit_steps(audit_steps *steps, bsw_estimator estimator, int output,
+                          const bsw_call *call, const bsw_array *result, int64_t most_sequences) {
     bsw_job job;
     bsw_fold(&job, call, &result, 1, ORDER_KEPT);
     const int64_t lines = smaller(job.sequences * job.planes, most_sequences);
     *steps =
-        (audit_steps){.estimator = estimator,
+        (audit_steps){.estimator = estimator == BSW_TD_TARGETS ? BSW_NSTEP_RETURNS : estimator,
+                      .output = output,
+                      .limits = job.limits,
                       .count = lines * job.steps,
                       .sequences = job.offsets.data ? job.offsets.count : lines,
                       .gamma = call->args->gamma.type == BSW_SCALAR ? call->args->gamma.number : 1,
                       .lam = call->args->lam.type == BSW_SCALAR ? call->args->lam.number : 1,
-                      .n = call->args->n.number};
+                      .n = estimator == BSW_TD_TARGETS ? 1 : call->args->n.number};
     int64_t *offsets = malloc((size_t)(steps->sequences + 1) * sizeof *offsets);
     bool failed = !offsets;
     for (int64_t index = 0; offsets && index <= steps->sequences; index++)
@@ -145,13 +147,20 @@ int64_t bsw_audit_sequence_at(const audit_steps *steps, int64_t t) {
     return packed_sequence_at(&offsets, t);
 }
 
+bool bsw_is_constant(const audit_steps *steps, const double *numbers) {
+    const int64_t first = live_from(steps, 0, steps->count);
+    for (int64_t t = first + 1; numbers && t < steps->count; t++) {
+        if (numbers[t] != numbers[first] && is_live(steps, t)) return false;
+    }
+    return true;
+}
+
 audit_steps bsw_audit_window(const audit_steps *steps, int64_t begin, int64_t end) {
     const int64_t first = bsw_audit_sequence_at(steps, begin);
     audit_steps window = *steps;
     window.count = end - begin;
     window.sequences = bsw_audit_sequence_at(steps, end - 1) + 1 - first;
     window.bootstraps += first;
-    window.cut_before = begin - steps->offsets[first];
     window.cut_after = steps->offsets[first + window.sequences] - end;
     window.judged_begin = larger(steps->judged_begin - begin, 0);
     window.judged_end = smaller(steps->judged_end, end) - begin;

@@ -3,6 +3,7 @@
 #define BSW_AUDIT_STEPS_H
 
 #include "core/call.h"
+#include "core/job.h"
 
 /* X(member, slot) */
 #define AUDIT_NUMBERS(X)                                                                           \
@@ -10,31 +11,35 @@
     X(values, SLOT_VALUES)                                                                         \
     X(next_values, SLOT_NEXT_VALUES)                                                               \
     X(truncated_values, SLOT_TRUNCATED_VALUES)                                                     \
+    X(q_values, SLOT_Q_VALUES)                                                                     \
+    X(log_ratios, SLOT_LOG_RATIOS)                                                                 \
     X(gammas, SLOT_GAMMA) X(lams, SLOT_LAM) X(theirs, SLOT_OUT)
 #define AUDIT_FLAGS(X)                                                                             \
     X(terminated, SLOT_TERMINATED) X(truncated, SLOT_TRUNCATED) X(mask, SLOT_MASK)
 
 /* An array that is absent, or flags that say nothing, are NULL. */
 typedef struct {
-    bsw_estimator estimator;
+    bsw_estimator estimator; /* TD targets are n-step returns of one step */
+    int output;              /* which of its outputs is under audit */
     int64_t count, sequences;
     const int64_t *offsets;
     const double *bootstraps; /* one for each sequence */
-    const double *rewards, *values, *next_values, *truncated_values;
+    const double *rewards, *values, *next_values, *truncated_values, *q_values, *log_ratios;
+    bsw_limits limits;
     const double *gammas, *lams; /* NULL if the number below serves every step */
     double gamma, lam, n;
     const uint8_t *terminated, *truncated, *mask;
     const double *theirs;             /* the result under audit */
     int64_t judged_begin, judged_end; /* the steps at which it is known, and may be compared */
-    int64_t cut_before, cut_after;    /* what a window lacks of its first and last sequences */
+    int64_t cut_after;                /* what a window lacks of its last sequence */
 } audit_steps;
 
 /* As malloc, for an array that may be large. */
 void *bsw_allocate_steps(int64_t bytes);
 
 /* Copies up to `most_sequences` of a checked call. Free the steps after a failure too. */
-bool bsw_load_audit_steps(audit_steps *steps, bsw_estimator estimator, const bsw_call *call,
-                          const bsw_array *result, int64_t most_sequences);
+bool bsw_load_audit_steps(audit_steps *steps, bsw_estimator estimator, int output,
+                          const bsw_call *call, const bsw_array *result, int64_t most_sequences);
 void bsw_free_audit_steps(audit_steps *steps);
 
 /* Steps `begin` to `end` as a problem of their own, in place. The caller frees its offsets, which
@@ -42,6 +47,9 @@ void bsw_free_audit_steps(audit_steps *steps);
 audit_steps bsw_audit_window(const audit_steps *steps, int64_t begin, int64_t end);
 
 int64_t bsw_audit_sequence_at(const audit_steps *steps, int64_t t);
+
+/* Whether all unmasked steps have the same number. True of NULL. */
+bool bsw_is_constant(const audit_steps *steps, const double *numbers);
 
 static inline bool is_set(const uint8_t *flags, int64_t t) { return flags && flags[t]; }
 static inline bool is_live(const audit_steps *s, int64_t t) { return !s->mask || s->mask[t]; }
@@ -58,12 +66,25 @@ static inline double lam_at(const audit_steps *s, int64_t t) {
     return s->lams ? s->lams[t] : s->lam;
 }
 
+static inline bool has_ratios(const audit_steps *s) {
+    return s->estimator == BSW_VTRACE || s->estimator == BSW_RETRACE;
+}
+
 static inline bool has_trace(const audit_steps *s) {
-    return s->estimator == BSW_GAE || s->estimator == BSW_LAMBDA_RETURNS;
+    return s->estimator == BSW_GAE || s->estimator == BSW_LAMBDA_RETURNS || has_ratios(s);
+}
+
+/* A TD target has no running sum that could be carried across an end. */
+static inline bool is_one_step(const audit_steps *s) {
+    return s->estimator == BSW_NSTEP_RETURNS && s->n == 1;
+}
+
+static inline bool has_advantages(const audit_steps *s) {
+    return (s->estimator == BSW_GAE || s->estimator == BSW_VTRACE) && s->output == 0;
 }
 
 static inline void drop_values(audit_steps *s) {
-    s->values = s->next_values = s->truncated_values = s->bootstraps = NULL;
+    s->values = s->next_values = s->truncated_values = s->q_values = s->bootstraps = NULL;
 }
 
 /* What the result at t+ counts for at t, if t goes on. */

@@ -120,7 +120,7 @@ static void test_one_number(void) {
         BSW_ARGS(.rewards = BSW_ARRAY(lesson, BSW_FLOAT64, 4), .gamma = BSW_NUMBER(0.9));
     const bsw_array number = BSW_NUMBER(19.09);
     bsw_verdict *verdict = NULL;
-    CHECK(bsw_audit(BSW_TD_TARGETS, &number, args, 0, &verdict, NULL) == BSW_BAD_VALUE &&
+    CHECK(bsw_audit(BSW_SCAN, &number, args, 0, &verdict, NULL) == BSW_BAD_VALUE &&
               bsw_audit(BSW_RETURNS, NULL, args, 0, &verdict, NULL) == BSW_BAD_VALUE &&
               bsw_audit(BSW_RETURNS, &number, NULL, 0, &verdict, NULL) == BSW_BAD_VALUE &&
               bsw_audit(BSW_RETURNS, &number, args, 2, &verdict, NULL) == BSW_BAD_VALUE &&
@@ -137,17 +137,96 @@ static void test_one_number(void) {
     bsw_verdict_free(NULL);
 }
 
+static bool has_term(const bsw_term *terms, int count, const char *name, double weight) {
+    bool has_it = false;
+    for (int index = 0; index < count; index++)
+        has_it |= !strcmp(terms[index].name, name) && fabs(terms[index].weight - weight) < 1e-9;
+    return has_it;
+}
+
+/* Half of each value is added to its reward, and then the result may be whitened. */
+static void test_formula(bsw_estimator estimator, int64_t steps, bool whitens) {
+    static double richer[MOST];
+    const bsw_args args = arguments(estimator, 1, &steps);
+    bsw_args faulty = args;
+    for (int t = 0; t < MOST; t++)
+        richer[t] = rewards[t] + values[t] / 2;
+    faulty.rewards.data = richer;
+    bsw_array theirs = compute(estimator, faulty);
+    if (whitens) {
+        const bsw_array plain = theirs;
+        theirs.data = unused;
+        CHECK(bsw_whiten(BSW_ARGS(.x = plain, .mask = args.mask), &theirs, &context) == BSW_OK,
+              "%s", message);
+    }
+    bsw_verdict *verdict;
+    CHECK(bsw_audit(estimator, &theirs, &args, 0, &verdict, &context) == BSW_OK, "%s", message);
+    const bsw_finding *finding = verdict->findings[0];
+    CHECK(!strcmp(finding->kind, "other_formula") && finding->formula_count > 0, "%s",
+          finding->message);
+    const bsw_recurrence *inside = finding->formulas[0];
+    CHECK(!strcmp(inside->where, "inside") && strstr(finding->message, inside->text) &&
+              has_term(inside->yours, inside->yours_count, "values[t]",
+                       estimator == BSW_GAE ? -0.5 : 0.5) &&
+              has_term(inside->right, inside->right_count, "rewards[t]", 1),
+          "%s", finding->message);
+    bsw_verdict_free(verdict);
+}
+
+static void test_pair(bsw_estimator estimator) {
+    static const int64_t steps = 200;
+    bsw_args args = arguments(BSW_GAE, 1, &steps);
+    if (estimator == BSW_VTRACE) args.log_ratios = view(rewards, BSW_FLOAT64, 1, &steps);
+    const bsw_array first = view(result, BSW_FLOAT64, 1, &steps),
+                    second = view(unused, BSW_FLOAT64, 1, &steps);
+    CHECK((estimator == BSW_GAE ? bsw_gae : bsw_vtrace)(&args, &first, &second, &context) == BSW_OK,
+          "%s", message);
+    bsw_verdict *verdict;
+    CHECK(bsw_audit_pair(BSW_RETURNS, &first, &second, &args, 0, &verdict, NULL) == BSW_BAD_VALUE &&
+              bsw_audit_pair(estimator, NULL, NULL, &args, 0, &verdict, NULL) == BSW_BAD_VALUE,
+          "a bad call was not refused");
+    for (int is_faulty = 0; is_faulty <= 1; is_faulty++) {
+        unused[1] += is_faulty;
+        CHECK(bsw_audit_pair(estimator, &first, &second, &args, 0, &verdict, &context) == BSW_OK,
+              "%s", message);
+        CHECK(verdict->ok == !is_faulty && (verdict->ok || verdict->findings[0]->output == 1), "%s",
+              verdict->findings[0]->message);
+        bsw_verdict_free(verdict);
+    }
+}
+
+static void test_groups(void) {
+    static const int64_t count = 60;
+    const bsw_args *args =
+        BSW_ARGS(.scores = view(rewards, BSW_FLOAT64, 1, &count), .groups = BSW_NUMBER(6),
+                 .mask = view(mask, BSW_BOOL, 1, &count));
+    const bsw_array out = view(result, BSW_FLOAT64, 1, &count);
+    bsw_args used = *args;
+    for (int is_faulty = 0; is_faulty <= 1; is_faulty++) {
+        if (is_faulty) used.groups = BSW_NUMBER(10);
+        CHECK(bsw_group_advantages(&used, &out, &context) == BSW_OK, "%s", message);
+        expect(is_faulty ? "wrong_groups" : NULL, BSW_GROUP_ADVANTAGES, out, args, 0);
+    }
+    result[1] += 1;
+    expect("unexplained", BSW_GROUP_ADVANTAGES, out, args, 0);
+}
+
 int main(void) {
     static const bsw_estimator estimators[] = {BSW_RETURNS, BSW_GAE, BSW_LAMBDA_RETURNS,
                                                BSW_NSTEP_RETURNS};
     start_test();
     fill();
     test_one_number();
+    test_pair(BSW_GAE);
+    test_pair(BSW_VTRACE);
+    test_groups();
     for (size_t index = 0; index < COUNT(estimators); index++) {
         test_mistakes(estimators[index], 1, (const int64_t[]){60});
         test_mistakes(estimators[index], 1, (const int64_t[]){MOST});
         test_mistakes(estimators[index], 2, (const int64_t[]){50, MOST / 50});
         for (int form = 0; form < 4; form++) {
+            if (estimators[index] != BSW_RETURNS)
+                test_formula(estimators[index], form & 1 ? 400 : MOST, form & 2);
             test_text(estimators[index], form & 1 ? 2 : 4, form & 1, form & 2);
             test_text(estimators[index], 6, form & 1, form & 2);
         }

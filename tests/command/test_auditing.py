@@ -48,6 +48,19 @@ def test_a_finding_says_where_by_how_much_and_what_to_do():
     }
 
 
+def test_a_column_that_no_known_mistake_explains_gets_its_formula():
+    generator, total, rows = random.Random(1), 0, []
+    for _ in range(30):
+        reward = generator.gauss(0, 1)
+        total = reward - 0.9 * total
+        rows.insert(0, f"{reward},{total}\n")
+    done = audit("reward,mine\n" + "".join(rows))
+    (row,) = table(done)
+    assert row["kind"] == "other_formula"
+    assert "yours is G[t] = r[t] - gamma*G[t+1] and it should be G[t] = r[t] + " in row["message"]
+    assert "inside an episode, yours is   G[t] = r[t] - gamma*G[t+1]\n" in done.notes
+
+
 def test_a_right_column_has_no_findings_and_says_what_went_untested():
     done = audit(lines("reward,mine 10,18.91 0,9.9 2,11 10,10"), status=0)
     assert kinds(done) == []

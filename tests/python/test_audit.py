@@ -273,7 +273,9 @@ def test_jax_arrays_are_audited(jax):
 @pytest.mark.parametrize(
     ("estimator", "result", "keywords", "error", "word"),
     [
-        ("vtrace", 1, {}, ValueError, "vtrace"),
+        ("scan", 1, {}, ValueError, "scan"),
+        ("gae", (None, None), {"values": LESSON, "lam": 1, "bootstrap": 0}, TypeError, "result"),
+        ("gae", (LESSON, [1]), {"values": LESSON, "lam": 1, "bootstrap": 0}, ValueError, "returns"),
         (backsweep.returns, 1, {}, TypeError, "name"),
         ("returns", None, {}, TypeError, "result"),
         ("returns", "19", {}, TypeError, "result"),
@@ -293,8 +295,63 @@ def test_bad_arguments_are_named(estimator, result, keywords, error, word):
         audit(estimator, result, LESSON, **{"gamma": 0.9} | keywords)
 
 
-def test_discounts_multiplied_in_float32_are_low_precision(rng):
+def test_discounts_multiplied_in_float32_are_right(rng):
     call = draw(rng, "gae", dtype=np.float64) | {"gamma": 0.9, "lam": 0.8}
     gamma = np.float32(0.9)
     narrow = {"gamma": float(gamma), "lam": float(gamma * np.float32(0.8)) / float(gamma)}
-    assert kinds(audit("gae", right_result("gae", call | narrow), **call)) == ["low_precision"]
+    assert not kinds(audit("gae", right_result("gae", call | narrow), **call))
+
+
+def test_a_result_on_a_masked_step_is_a_note():
+    report = audit("returns", [2, 7, 1], [1, 0, 1], gamma=1, mask=[1, 0, 1])
+    assert report.ok
+    assert [(each.kind, each.first_step, each.got) for each in report.findings] == [
+        ("result_on_masked_step", 1, 7)
+    ]
+    assert not audit("returns", [2, 0, 1], [1, 0, 1], gamma=1, mask=[1, 0, 1]).findings
+
+
+def test_one_number_is_blamed_on_what_it_can_show():
+    (finding,) = audit("returns", 22, LESSON, gamma=0.9).findings
+    assert (finding.kind, finding.used) == ("wrong_gamma", 1)
+    (finding,) = audit("returns", 4.09, [0, 0, 1, 0, 5], gamma=0.9).findings
+    assert "digits" in finding.fix and "float" not in finding.message
+
+
+def test_constant_rewards_leave_a_cause_open(rng):
+    tails = np.array([sum(0.98**k for k in range(40 - t)) for t in range(40)])
+    report = audit("returns", tails + 0.98 * 12.5, np.ones(40), gamma=0.98, bootstrap=12.5)
+    assert kinds(report)[0] == "bootstrap_discounted_once"
+    assert all(finding.is_ambiguous for finding in report.findings)
+    for rewards, is_open in ((np.ones(40), True), (rng.normal(size=40), False)):
+        right = backsweep.returns(rewards, gamma=0.98)
+        finding = audit("returns", right + rewards, rewards, gamma=0.98).findings[0]
+        assert finding.is_ambiguous == ("all the same" in finding.message) == is_open
+
+
+def test_right_numbers_in_another_order_are_named(rng):
+    call = draw(rng, "gae", layout="time last", features=["terminated"])
+    shuffled = rng.permuted(right_result("gae", call), axis=1)
+    assert kinds(audit("gae", shuffled, **call)) == ["order_shuffled"]
+
+
+@pytest.mark.parametrize("features", [EVERYTHING, ["terminated", "next_values"]])
+def test_both_results_of_a_pair_are_checked(features, rng):
+    call = draw(rng, "gae", layout="time first", features=features)
+    advantages, returns = backsweep.gae(**call)
+    whitened = backsweep.whiten(advantages, mask=call.get("mask"))
+    leaky = backsweep.gae(**call | {"terminated": None})
+    for pair, expected in [
+        ((advantages, returns), []),
+        ((None, returns), []),
+        ((whitened, returns), [("whitened", 0)]),
+        ((advantages, returns * np.nan), [("unexplained", 1)]),
+        ((advantages, backsweep.gae(**call | {"lam": 1}).returns), [("wrong_lam", 1)]),
+        ((whitened, whitened + call["values"]), [("returns_from_whitened", 1), ("whitened", 0)]),
+        (leaky, [("termination_ignored", 0)]),
+        ((advantages, leaky.returns), [("termination_ignored", 1)]),
+    ]:
+        findings = audit("gae", pair, **call).findings
+        assert [
+            (each.kind, each.output) for each in findings if "on_masked" not in each.kind
+        ] == expected

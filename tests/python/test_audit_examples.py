@@ -8,6 +8,7 @@ from pathlib import Path
 from backends import import_framework
 
 ROOT = Path(__file__).parents[2]
+PACKAGES = ("torchrl", "rlax", "verl", "stable_baselines3")
 
 
 def run_probes(capsys):
@@ -16,24 +17,23 @@ def run_probes(capsys):
 
 
 def test_libraries_are_right_when_used_as_they_ask(capsys):
-    for package in ("torchrl", "stable_baselines3", "rlax"):
+    for package in PACKAGES:
         import_framework(package)
     lines = re.findall(r"(?m)^  (\S.*): (.*) \(untested: (.*)\)$", run_probes(capsys))
-    assert len(lines) == 13
+    assert len(lines) == 19
     assert {name: verdict for name, verdict, _ in lines if verdict != "ok"} == {
         "RolloutBuffer, by a caller who adds nothing at time limits": "truncation_as_termination"
     }
-    assert {name: untested for name, _, untested in lines if untested != "mask"} == {
-        "truncated_generalized_advantage_estimation": "truncation, mask",
-        "discounted_returns": "truncation, mask",
-    }
+    untested = {name: untested for name, _, untested in lines}
+    assert untested["vec_generalized_advantage_estimate"] == "mask"
+    assert untested["truncated_generalized_advantage_estimation"] == "truncation, mask"
+    assert untested["compute_gae_advantage_return"] == "termination, truncation, bootstrap"
 
 
 def test_missing_libraries_are_named(capsys, monkeypatch):
-    packages = ("torchrl", "stable_baselines3", "rlax")
-    for package in packages:
+    for package in PACKAGES:
         monkeypatch.setitem(sys.modules, package, None)
-    assert run_probes(capsys).splitlines() == [f"{each} is not installed" for each in packages]
+    assert run_probes(capsys).splitlines() == [f"{each} is not installed" for each in PACKAGES]
 
 
 def test_every_picture_in_the_manual_can_be_redrawn(tmp_path, capsys):

@@ -204,6 +204,20 @@ def test_a_whitened_result_differs_only_where_it_is_wrong(rng):
     np.testing.assert_allclose(ax.child_axes[0].get_ylim(), own_scale, rtol=1e-6)
 
 
+def test_an_audit_shows_the_formulas_of_the_result_at_fault(rng):
+    rewards, values = rng.normal(size=(2, 50))
+    call = {"gamma": 0.9, "lam": 0.7, "bootstrap": 1}
+    advantages, returns = backsweep.gae(rewards, values, **call)
+    assert not plot.audit("gae", (advantages, returns), rewards, values, **call).texts
+    wrong = backsweep.gae(2 * rewards, values, **call).returns
+    ax = plot.audit("gae", (advantages, wrong), rewards, values, **call)
+    yours, right, *_ = ax.texts[0].get_text().splitlines()
+    assert "yours is   G[t] = 2*r[t] + " in yours and " G[t] = r[t] " in right
+    assert list(points(ax, "right").values()) == pytest.approx(returns)
+    with pytest.raises(ValueError, match="steps to draw"):
+        plot.audit("group_advantages", [0, 0], [1, 1], 2)
+
+
 def test_an_audit_of_one_number_and_of_a_right_result():
     ax = plot.audit("returns", 19.09, [7, 10, 0, 2, 10], gamma=0.9, mask=[0, 1, 1, 1, 1])
     assert points(ax, "yours") == points(ax, "first at step 1: 19.09, not 18.91") == {1: 19.09}

@@ -24,6 +24,7 @@ MODULES = {
     "backsweep": "numpy",
     "backsweep.mdp": "numpy",
     "backsweep.gymnasium": "numpy",
+    "backsweep.testing": "numpy",
     "backsweep.plot": "matplotlib",
     "backsweep.sb3": "stable_baselines3",
     "backsweep.verl": "torch",
@@ -120,7 +121,8 @@ def kind_names():
     """Those in the manual's table that the audit's source has too."""
     table = (ROOT / "docs" / "audit.md").read_text(encoding="utf-8").split("\n## Kinds\n")[1]
     cells = re.findall(r"(?m)^\| (.*?) \|", table.split("\n## ")[0])
-    source = "".join(path.read_text() for path in (ROOT / "src" / "audit").rglob("*.c"))
+    paths = [*(ROOT / "src" / "audit").rglob("*.c"), ROOT / "python/backsweep/_audit/probing.py"]
+    source = "".join(path.read_text() for path in paths)
     return [kind for kind in re.findall(r"`(\w+)`", " ".join(cells)) if f'"{kind}"' in source]
 
 

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import _audit
+from .._audit import results
 from .._conversions import Floats
 from .._report import Finding, Report
-from ._style import SKY, VERMILION, add_heading, as_numbers, axes_for, ink
+from ._style import LITERAL, SKY, VERMILION, add_heading, as_numbers, axes_for, ink
 from ._timeline import Sequences, Timeline, narrow
 
 _WINDOW = 200  # steps, few enough to tell apart
-_MOST_LINES = 3
+_MOST_LINES, _MOST_FORMULA_LINES = 3, 6
+_FORMULA_WIDTH = 840  # characters times points of type that fit under axes 7 inches wide
 
 
 def audit(
@@ -26,7 +27,8 @@ def audit(
 ) -> Axes:
     """Draw your result over the right one, name the findings, and ring the first affected step.
 
-    A whitened result is stretched back over the right one, with its own scale at the right.
+    Your formula and the right one are written below. A whitened result is stretched back over the
+    right one, with its own scale at the right.
 
     Args:
         estimator: As for :func:`backsweep.audit`.
@@ -37,14 +39,20 @@ def audit(
         ax: Where to draw. By default, a new figure.
         **kwargs: The keywords of the right call.
     """
-    report = _audit.audit(estimator, result, *args, **kwargs)
-    arguments = _audit.right_call(estimator, args, kwargs)
-    right = _audit.first_member(estimator, _audit.AUDITED[estimator](**arguments))
+    report = results.audit(estimator, result, *args, **kwargs)
+    if estimator == "group_advantages":
+        raise ValueError("estimator is 'group_advantages', expected one with steps to draw")
+    arguments = results.right_call(estimator, args, kwargs)
+    outputs = results.outputs_of(estimator, result)
+    # Of a pair, the one that the first fault is about.
+    output = int(outputs[0] is None) if report.ok else report.findings[0].output
+    findings = [finding for finding in report.findings if finding.output == output]
+    right = results.outputs_of(estimator, results.AUDITED[estimator](**arguments))[output]
     right = as_numbers(right, "the right result")
-    theirs = as_numbers(_audit.first_member(estimator, result), "result")
+    theirs = as_numbers(outputs[output], "result")
     sequences = Sequences(right.shape, arguments)
 
-    faults = [finding for finding in report.findings if not finding.is_note]
+    faults = [finding for finding in findings if not finding.is_note]
     first = min(faults, key=lambda finding: finding.first_step, default=None)
     if sequence is None and first:
         sequence = sequences.holding(first.index)
@@ -59,7 +67,7 @@ def audit(
     timeline.line(ax, right, "right", SKY, linewidth=4, markersize=4.5, solid_capstyle="round")
     if theirs.ndim:
         shown = timeline.pick(theirs, "result")
-        if any(finding.kind == "whitened" for finding in report.findings):
+        if any(finding.kind == "whitened" for finding in findings):
             shown = _stretch_back(ax, np.where(timeline.mask, shown, np.nan), right)
         timeline.line(ax, shown, "yours", VERMILION)
     else:
@@ -70,8 +78,10 @@ def audit(
         at = times.index(first.first_step)
         _ring(ax, first.first_step, shown[at], right[at])
     timeline.finish(ax)
-    ax.set_ylabel("advantage" if estimator == "gae" else "return")
+    ax.set_ylabel("advantage" if estimator in results.PAIRED and not output else "return")
     add_heading(ax, _verdict(report))
+    if faults:
+        _add_formulas(ax, faults[0])
     return ax
 
 
@@ -119,6 +129,17 @@ def _ring(ax: Axes, step: int, got: float, right: float) -> None:
     label = f"first at step {step:,}: {got:.{digits}g}, not {right:.{digits}g}"
     style = {"markersize": 11, "fillstyle": "none", "markeredgewidth": 1.5, "clip_on": False}
     ax.plot([step], [got if np.isfinite(got) else right], "o", color=ink(), label=label, **style)
+
+
+def _add_formulas(ax: Axes, finding: Finding) -> None:
+    lines = finding.message.splitlines()[1:]
+    if len(lines) > _MOST_FORMULA_LINES:
+        lines[_MOST_FORMULA_LINES:] = ["and more in the report"]
+    if lines:
+        size = min(9, _FORMULA_WIDTH / max(map(len, lines)))
+        style = {"family": "monospace", "fontsize": size, "va": "top", **LITERAL}
+        below = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+        ax.annotate("\n".join(lines), (0, 0), (0, -6), **below, **style)
 
 
 def _verdict(report: Report) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._audit import AUDITED, right_call
+from .._audit.results import AUDITED, right_call
 from .._types import ArrayLike, NumberOrArray
 from ._style import BLUE, GREY, add_heading, as_numbers, axes_for
 from ._timeline import Sequences, Timeline, narrow

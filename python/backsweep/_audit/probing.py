@@ -1,0 +1,230 @@
+"""Audits a function, on inputs made for the purpose."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._report import Finding, Report
+from .calling import LIBRARIES, first_that_runs, framework_of
+from .conventions import LAYOUTS, Convention, conventions
+from .groups import probe_groups
+from .reading import Reading, read
+from .results import check_name
+from .rollouts import FEW, MANY, STEADY_RATIOS, Rollouts, make_up, numbers_for
+from .trials import judge
+
+_UNNAMED = ("unexplained", "other_formula")
+
+
+def probe(
+    estimator: str,
+    function: Callable[..., Any],
+    *,
+    names: Mapping[str, str] | None = None,
+    arrays: str | None = None,
+    layout: str | None = None,
+) -> Report:
+    """Audit a function on inputs made for the purpose: ``assert probe("gae", my_gae).ok``.
+
+    >>> def running_sum(rewards, gamma):
+    ...     total = 0
+    ...     return [total := reward + gamma * total for reward in rewards]
+    >>> probe("returns", running_sum).findings[0].kind
+    'forward_pass'
+
+    Args:
+        estimator: As for :func:`audit`.
+        function: A function or method, as it is. The names of its parameters say what it gets, and
+            the data has no truncation, say, unless one of them is for that.
+        names: A role for some parameters, such as ``{"d": "terminated"}``. A role is an argument of
+            the estimator, or ``not_done``, ``discounts``, ``starts`` or ``next_start``; and for
+            ``log_ratios`` also ``ratios``, ``target_log_probs`` or ``behaviour_log_probs``.
+        arrays: ``"numpy"``, ``"torch"`` or ``"jax"``. By default, what the function runs on.
+        layout: ``"steps"``, ``"steps,envs"`` or ``"envs,steps"``. By default, likewise.
+    """
+    check_name(estimator)
+    for name, choice, choices in (("arrays", arrays, LIBRARIES), ("layout", layout, LAYOUTS)):
+        if choice is not None and choice not in choices:
+            raise ValueError(
+                f"{name} is {choice!r}, expected one of {', '.join(map(repr, choices))}"
+            )
+    reading = read(estimator, function, names)
+    if estimator == "group_advantages":
+        report = probe_groups(reading, arrays)
+    else:
+        report, reading = _probe_over_time(estimator, reading, arrays, layout)
+    return replace(report, reading=reading.roles, unused=reading.unused)
+
+
+def _probe_over_time(
+    estimator: str, reading: Reading, arrays: str | None, layout: str | None
+) -> tuple[Report, Reading]:
+    way, report = _find_convention(estimator, reading, arrays, layout)
+    report, ratio = _look_closer(estimator, way, report)
+    remarks = [_describe(estimator, way, ratio)]
+    if not report.ok:
+        report = _mention_other_readings(estimator, way, report)
+    elif way.layout == "steps" and not layout:
+        report, remark = _try_a_batch(estimator, way, report)
+        remarks.append(remark)
+    report = _try_integers(estimator, way, report)
+    roles = way.reading.roles
+    if "flags" in way.longer:
+        roles = {name: "starts" if role == "terminated" else role for name, role in roles.items()}
+    return replace(report, _remarks=tuple(remarks)), replace(way.reading, roles=roles)
+
+
+def _rollouts(estimator: str, way: Convention, count: int = FEW, **options: Any) -> Rollouts:
+    return make_up(estimator, way.reading, range(count), longer=way.longer, **options)
+
+
+def _trial(estimator: str, way: Convention, count: int = FEW, **options: Any) -> Report:
+    return judge(estimator, way, _rollouts(estimator, way, count, **options))
+
+
+def _passes(estimator: str, way: Convention, **options: Any) -> bool:
+    """Whether it runs and is right. Most calls that are not show it on the first sequence."""
+    with suppress(Exception):
+        counts = (1, FEW) if way.layout == "steps" else (FEW,)
+        return all(_trial(estimator, way, count, **options) for count in counts)
+    return False
+
+
+def _faults(report: Report) -> list[str]:
+    return [finding.kind for finding in report.findings if not finding.is_note]
+
+
+def _find_convention(
+    estimator: str, reading: Reading, arrays: str | None, layout: str | None
+) -> tuple[Convention, Report]:
+    def run(way: Convention) -> None:
+        data = _rollouts(estimator, way, 1 if way.layout == "steps" else FEW)
+        way.run(data, numbers_for(estimator, way.reading))
+
+    def strangeness(report: Report) -> tuple[bool, bool, int]:
+        kinds = _faults(report)
+        return "unexplained" in kinds or "wrong_axis" in kinds, "other_formula" in kinds, len(kinds)
+
+    way = first_that_runs(conventions(reading, arrays, layout), run)
+    report = _trial(estimator, way)
+    # No name tells these apart, and a function may run on both.
+    changes: list[dict[str, Any]] = []
+    if way.layout == "steps,envs" and not layout:
+        changes.append({"layout": "envs,steps"})
+    if way.reading.takes("values") and not way.reading.takes("bootstrap", "next_values"):
+        changes.append({"longer": tuple({*way.longer, "values"})})
+    for change in changes:
+        if not report.ok and (other := replace(way, **change)) != way:
+            with suppress(Exception):
+                if strangeness(second := _trial(estimator, other)) < strangeness(report):
+                    way, report = other, second
+    return way, report
+
+
+def _look_closer(estimator: str, way: Convention, report: Report) -> tuple[Report, float | None]:
+    """Return the report that has formulas, and the importance ratio that it needed."""
+    is_unnamed = any(kind in _UNNAMED for kind in _faults(report))
+    if estimator not in ("vtrace", "retrace"):
+        return (_trial(estimator, way, MANY) if is_unnamed else report), None
+    for ratio in () if report.ok else STEADY_RATIOS:
+        steady = _trial(estimator, way, MANY if is_unnamed else FEW, ratio=ratio).findings
+        if sources := {each.output: each for each in steady if each.formulas}:
+            findings = [_with_formulas(each, sources.get(each.output)) for each in report.findings]
+            return replace(report, findings=findings), ratio
+    return report, None
+
+
+def _with_formulas(finding: Finding, source: Finding | None) -> Finding:
+    """The source's kind is left behind, since with one ratio many mistakes are alike."""
+    if source is None or finding.is_note:
+        return finding
+    if finding.kind == "unexplained":
+        cause = "At a constant importance ratio, the result follows another formula."
+        fix = "Change the terms in which the two differ."
+        message = finding.message.replace(finding.cause, cause).replace(finding.fix, fix)
+        finding = replace(finding, kind="other_formula", message=message, cause=cause, fix=fix)
+    message = "\n".join([finding.message, *source.message.splitlines()[1:]])
+    return replace(finding, message=message, formulas=source.formulas)
+
+
+def _advised(finding: Finding, before: str = "", after: str = "") -> Finding:
+    sentences, *formulas = finding.message.split("\n")
+    message = "\n".join([before + sentences + after, *formulas])
+    return replace(finding, message=message, fix=finding.fix + after)
+
+
+def _mention_other_readings(estimator: str, way: Convention, report: Report) -> Report:
+    for name, reading in way.reading.with_other_flags():
+        if _passes(estimator, replace(way, reading=reading)):
+            role = reading.roles[name]
+            keyword = f'names={{"{name}": "{role}"}}'
+            advice = f" If {name} is meant as {role}, the function is right: pass {keyword}."
+            first, *others = report.findings
+            return replace(report, findings=[_advised(first, after=advice), *others])
+    return report
+
+
+def _try_a_batch(estimator: str, way: Convention, report: Report) -> tuple[Report, str]:
+    batches = (replace(way, layout=layout) for layout in LAYOUTS[1:])
+    batch = next((each for each in batches if _passes(estimator, each, flags=False)), None)
+    if batch is None:
+        return report, "The function is for 1-D input: on a batch it fails, or gives other numbers."
+    shape = _shape(batch.layout)
+    try:
+        flagged = _trial(estimator, batch)
+    except Exception as error:
+        detail = f"It raised {error!r}."
+        place: tuple[int, tuple[int, ...], float, float, float] = 0, (0, 0), np.nan, np.nan, 1
+    else:
+        if flagged.ok:
+            return replace(
+                report, steps=report.steps + flagged.steps
+            ), f"It is right on {shape} too."
+        at = flagged.findings[0]
+        detail = f"First at index {list(at.index)}: {at.got:.6g} instead of {at.right:.6g}."
+        place = at.first_step, at.index, at.got, at.right, at.share
+    cause = f"It is right on one sequence, and on {shape} without flags, but not with them."
+    fix = "Apply each sequence's flags to that sequence alone, by multiplying or selecting."
+    message = f"{cause} {detail} {fix}"
+    mixed = Finding("flags_mixed_in_batch", message, cause, fix, *place, None, False, False)
+    return replace(report, findings=[mixed, *report.findings]), f"Also called with {shape}."
+
+
+def _try_integers(estimator: str, way: Convention, report: Report) -> Report:
+    """Environments often pay integers, which NumPy keeps. Tensors are usually made floating."""
+    if (
+        way.library not in ("numpy", "list")
+        or framework_of(way.reading)
+        or "integer_rounding" in _faults(report)
+    ):
+        return report
+    data = _rollouts(estimator, way, 1 if way.layout == "steps" else FEW)
+    data["rewards"] = np.rint(data["rewards"]).astype(np.int64)
+    with suppress(Exception):  # refusing integers is no mistake
+        for finding in judge(estimator, way, data).findings:
+            if finding.kind == "integer_rounding":
+                findings = [*report.findings, _advised(finding, before="With integer rewards: ")]
+                return replace(report, findings=sorted(findings, key=lambda each: each.is_note))
+    return report
+
+
+def _shape(layout: str) -> str:
+    return f"[{layout.replace(',', ', ')}]"
+
+
+def _describe(estimator: str, way: Convention, ratio: float | None) -> str:
+    library = {
+        "numpy": "NumPy arrays",
+        "list": "lists",
+        "torch": "PyTorch tensors",
+        "jax": "JAX arrays",
+    }
+    parts = [f"one more entry in the {name}" for name in sorted(way.longer, reverse=True)]
+    numbers = numbers_for(estimator, way.reading) | ({"ratio": ratio} if ratio else {})
+    for role, number in numbers.items():
+        source = f" from {way.reading.constants[role][1]}" if role in way.reading.constants else ""
+        parts.append(f"{role} = {number:g}{source}")
+    return f"Called with {library[way.library]} of {_shape(way.layout)}, {', '.join(parts)}."

@@ -1,0 +1,70 @@
+/* If G[t] = inputs + w * G[t+1], then y = a * G + b has y[t] - w * y[t+1] = a * inputs + (1 - w) *
+ * b. One run gives the formula, with a constant term. Every run then gives its own a and b. */
+#include "audit/formula/unwhiten.h"
+
+#include <math.h>
+
+enum { MOST_RUNS_TRIED = 8, FEWEST_ROWS = 4 };
+
+static bool fit_a_run(regression *r, const recurrence *right, whitening how, recurrence *f) {
+    static const int carried[] = {1, -1};
+    audit_run run = {0};
+    for (int tried = 0; tried < MOST_RUNS_TRIED && bsw_next_run(&r->steps, how.over, &run);
+         tried++) {
+        bsw_sample_rows(r, INSIDE, run.begin, run.end);
+        bool has_one = false;
+        for (int way = 0; way < 2; way++) {
+            recurrence start = *right, fitted;
+            bsw_set_term(&start, (term){TERM_RESULT, 1, 0});
+            bsw_set_term(&start, (term){TERM_RESULT, carried[way], 1});
+            bsw_set_term(&start, (term){TERM_ONE, 0, 1});
+            if (!bsw_fit_sample(r, &start, &fitted)) continue;
+            bsw_set_term(&fitted, (term){TERM_ONE, 0, 0});
+            if (bsw_weight_of(&fitted, TERM_REWARDS, 0) == 0 ||
+                (has_one && fitted.count >= f->count))
+                continue;
+            *f = fitted;
+            has_one = true;
+        }
+        if (has_one) return true;
+    }
+    return false;
+}
+
+/* The line through the points (inputs, y[t] - w * y[t+1]) of the run's steps. */
+static affine fit_line(const regression *r, const recurrence *f, audit_run run) {
+    double count = 0, x_mean = 0, y_mean = 0, squares = 0, products = 0;
+    for (regression_row at = {run.begin, run.sequence}; at.t < run.end; at.t++) {
+        while (r->steps.offsets[at.sequence + 1] <= at.t)
+            at.sequence++;
+        if (r->place[at.t] != INSIDE) continue;
+        double x = 0, y = r->steps.theirs[at.t];
+        for (const term *each = f->terms; each < f->terms + f->count; each++) {
+            const double part = each->weight * bsw_term_at(r, at, *each);
+            if (each->source == TERM_RESULT) y -= part;
+            if (each->source != TERM_RESULT) x += part;
+        }
+        count += 1;
+        const double from_mean = x - x_mean;
+        x_mean += from_mean / count;
+        y_mean += (y - y_mean) / count;
+        squares += from_mean * (x - x_mean);
+        products += from_mean * (y - y_mean);
+    }
+    const double scale = count >= FEWEST_ROWS ? products / squares : NAN;
+    return (affine){scale, y_mean - scale * x_mean};
+}
+
+bool bsw_unwhiten(regression *r, const recurrence *right, whitening how, double *before) {
+    recurrence f = {0};
+    if (!fit_a_run(r, right, how, &f)) return false;
+    const double own = bsw_weight_of(&f, TERM_REWARDS, 0) / bsw_weight_of(right, TERM_REWARDS, 0);
+    const double unit = how.scaled ? fabs(own) : 1;
+    for (audit_run run = {0}; bsw_next_run(&r->steps, how.over, &run);) {
+        const affine line = fit_line(r, &f, run);
+        const double shift = how.centred ? line.shift / (1 - carried_term(&f).weight) : 0;
+        for (int64_t t = run.begin; t < run.end; t++)
+            before[t] = (r->steps.theirs[t] - shift) / (line.scale * unit);
+    }
+    return true;
+}

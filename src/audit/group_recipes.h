@@ -1,0 +1,66 @@
+/* The ways in which people standardise scores: (score - baseline) / (spread + eps) in each group.
+ */
+#ifndef BSW_AUDIT_GROUP_RECIPES_H
+#define BSW_AUDIT_GROUP_RECIPES_H
+
+#include "audit/precision.h"
+
+typedef enum { GROUPS_AS_GIVEN, GROUPS_IN_RUNS, GROUPS_INTERLEAVED } grouping;
+typedef enum { MASK_KEPT, MASK_UNUSED, MASK_ZEROES_SCORES, MASK_USES } mask_use;
+
+typedef enum {
+    LESS_MEAN = BSW_BASELINE_MEAN,
+    LESS_OTHERS_MEAN = BSW_BASELINE_LEAVE_ONE_OUT,
+    LESS_NOTHING,
+    LESS_BATCH_MEAN,
+    LESS_SUM_OVER_OTHERS,
+    LESS_OTHERS_OVER_ALL,
+    LESS_MEAN_UNLESS_ALONE,
+    BASELINES
+} baseline_kind;
+
+typedef enum {
+    OVER_STD = BSW_SCALE_STD,
+    OVER_BATCH_STD = BSW_SCALE_BATCH,
+    OVER_NOTHING = BSW_SCALE_NONE,
+    OVER_POPULATION_STD,
+    OVER_BATCH_POPULATION_STD,
+    OVER_VARIANCE,
+    SPREADS
+} spread_kind;
+
+typedef enum { EPS_AS_GIVEN, EPS_FITTED, EPS_UNDER_THE_ROOT, EPS_USES } eps_use;
+
+typedef struct {
+    grouping groups;
+    int64_t size; /* of each group, unless they are as given */
+    mask_use mask;
+    baseline_kind baseline;
+    spread_kind spread;
+    eps_use eps_use;
+    double eps;
+} group_recipe;
+
+typedef struct {
+    double count, mean, squares, largest;
+} group_moments;
+
+typedef struct {
+    audit_steps entries; /* the scores are its rewards */
+    const int64_t *ids;  /* from 0, and each less than the count */
+    audit_precision precision;
+
+    /* Of the groups that bsw_form_groups formed last. */
+    group_moments *groups, batch;
+    int64_t touchiest; /* the entry that eps changes most; or -1 */
+} grouped_scores;
+
+void bsw_form_groups(grouped_scores *data, const group_recipe *recipe);
+
+/* How far rounding may move an entry's result. */
+double bsw_group_tolerance(const grouped_scores *data, const group_recipe *recipe, int64_t index);
+
+/* Sets a fitted eps too. */
+bool bsw_follows_recipe(const grouped_scores *data, group_recipe *recipe);
+
+#endif
