@@ -51,7 +51,8 @@ void bsw_locate(const bsw_log *log, bsw_message *message) {
     bsw_about *about = &message->about;
     bsw_record row = {0};
     if (about->row && bsw_find_step(log, about->row - 1, &row, &(bsw_report){0})) {
-        if (about->column) bsw_point_at_cell(&log->table, &row, about->column - 1, message);
+        if (about->column)
+            bsw_point_at_cell(&log->table, &row, about->column - 1, !log->is_copy, message);
         about->line = log->is_copy ? 0 : row.line;
     }
     bsw_row_free(&row);

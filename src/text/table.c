@@ -198,11 +198,14 @@ bool bsw_next_data(const bsw_table *table, bsw_record *row, bsw_report *report) 
     return true;
 }
 
-void bsw_point_at_cell(const bsw_table *table, const bsw_record *row, size_t column,
+void bsw_point_at_cell(const bsw_table *table, const bsw_record *row, size_t column, bool numbered,
                        bsw_message *error) {
     char text[BSW_REPORT_SIZE] = "";
-    bsw_append(text, sizeof text, "column %zu (%s)", column + 1,
-               bsw_show(bsw_cell(&table->header, column)).text);
+    bsw_excerpt name = bsw_show(bsw_cell(&table->header, column));
+    if (numbered)
+        bsw_append(text, sizeof text, "column %zu (%s)", column + 1, name.text);
+    else
+        bsw_append(text, sizeof text, "column '%s'", name.text);
     if (column >= row->count) {
         bsw_append(text, sizeof text, " is missing: the row has only %zu cell%s", row->count,
                    bsw_plural(row->count));
@@ -219,7 +222,7 @@ void bsw_point_at_cell(const bsw_table *table, const bsw_record *row, size_t col
 bool bsw_blame_cell(const bsw_table *table, const bsw_record *row, size_t column,
                     const char *problem, bsw_report *report) {
     (void)BSW_FAIL(report, "%s", problem);
-    bsw_point_at_cell(table, row, column, &report->error);
+    bsw_point_at_cell(table, row, column, true, &report->error);
     return false;
 }
 

@@ -101,7 +101,7 @@ bool bsw_cell_number(bsw_table *table, const bsw_record *row, size_t column, dou
 const char *bsw_dialect_number(bsw_dialect *dialect, bsw_span text, double *value);
 
 /* Starts an error's text with "column 2 (reward): 'x' ", and gives it the row's line. */
-void bsw_point_at_cell(const bsw_table *table, const bsw_record *row, size_t column,
+void bsw_point_at_cell(const bsw_table *table, const bsw_record *row, size_t column, bool numbered,
                        bsw_message *error);
 
 /* Sets such an error. Returns false. */

@@ -473,6 +473,9 @@ def test_dates_pipes_and_several_files(tmp_path):
         assert (
             command("returns", "-", *words, input=piped).stdout.split()[1] == b"13.02.2026;1,5;2,5"
         )
+    text = "episode,when,reward,done\né,2026-02-13,1,no\né,2026-02-15,4,yes\n".encode()
+    (episode,) = command("episodes", "-", *words, input=text).rows
+    assert list(episode.values()) == ["é", "0", "2", "2", "terminated"]
     paths = [put(tmp_path / f"{n}.csv", f"reward|{n}|{n}") for n in (2, 8)]
     assert "warning: 1 file ended without an end flag" in command("episodes", *paths).notes
     assert [row["return"] for row in command("episodes", *paths, "--per-file").rows] == ["4", "16"]

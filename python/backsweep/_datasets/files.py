@@ -73,13 +73,22 @@ def write_chosen(source: Source, request: Request, target: IO[bytes]) -> None:
     def plain() -> Iterator[pa.Table]:
         for table in dataset.chosen_steps():
             steps = Steps(table, dataset.request, dataset.place, request.tell)
+            table = steps.as_numbers()
+            if dataset.kind is Format.DELIMITED:  # its cells are text, in whatever encoding
+                table = pa.table(list(map(_as_text, table.columns)), table.column_names)
             first = "__backsweep_dates" if steps.has_dates else ""  # see is_copy in files/log.h
-            yield steps.as_numbers().add_column(0, first, [np.zeros(len(table), np.int8)])
+            yield table.add_column(0, first, [np.zeros(len(table), np.int8)])
 
     tables = plain()
     first = next(tables)
     write_delimited(target, first.schema, chain([first], tables), copied=set(first.column_names))
     target.flush()
+
+
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    if cells.type != pa.large_binary():
+        return cells
+    return cells.combine_chunks().cast(pa.binary()).view(pa.string())
 
 
 def write_table(table: pa.Table, output: Pathlike) -> None:

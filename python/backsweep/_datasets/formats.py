@@ -1,9 +1,9 @@
 """What a file is: by its contents when it is read, and by its name when it is written."""
 
 import bz2
-import codecs
 import gzip
 import io
+import json
 import lzma
 import shutil
 import zipfile
@@ -89,15 +89,11 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
-    """As UTF-8, or as the UTF-16 that PowerShell's redirection writes."""
+    """JSON as UTF-8, or as the UTF-16 that PowerShell's redirection writes."""
     with open_bytes(path) as stream:
-        encoding = _encoding_of(stream.read(2))
+        encoding = json.detect_encoding(stream.read(4))
     with open_bytes(path) as stream:
         yield io.TextIOWrapper(stream, encoding, newline="")
-
-
-def _encoding_of(head: bytes) -> str:
-    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
 def format_of(path: Path) -> Format:
