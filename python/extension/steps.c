@@ -72,7 +72,8 @@ static PyObject *new_steps(PyObject *module, PyObject *arguments) {
                           &decimal, &dated))
         return NULL;
     table *t = calloc(1, sizeof *t);
-    PyObject *capsule = t ? PyCapsule_New(t, STEPS, free_table) : PyErr_NoMemory();
+    if (!t) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(t, STEPS, free_table);
     if (!capsule) {
         free(t);
         return NULL;

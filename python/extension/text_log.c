@@ -48,7 +48,8 @@ static PyObject *open_log(PyObject *module, PyObject *arguments) {
         return NULL;
     options.decimal = (char)decimal;
     bsw_log *log = calloc(1, sizeof *log);
-    PyObject *capsule = log ? PyCapsule_New(log, CAPSULE, free_log) : PyErr_NoMemory();
+    if (!log) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(log, CAPSULE, free_log);
     if (!capsule) {
         free(log);
         return NULL;
