@@ -40,7 +40,8 @@ def annotate(table, **keywords):
 
 
 def as_arrow(table):
-    return pa.table(table.collect() if isinstance(table, pl.LazyFrame) else table)
+    is_polars = isinstance(table, pl.DataFrame | pl.LazyFrame)
+    return table.lazy().collect().to_arrow() if is_polars else pa.table(table)
 
 
 def returns(table, **keywords):
@@ -101,7 +102,7 @@ def test_a_pandas_index_may_hold_the_episode_and_step():
 @pytest.mark.parametrize("kind", ["table", "batch", "polars"])
 def test_arrow_memory_is_shared(kind):
     def addresses(table):
-        return [pa.table(table)[name].chunk(0).buffers()[1].address for name in ("step", "reward")]
+        return [as_arrow(table)[name].chunk(0).buffers()[1].address for name in ("step", "reward")]
 
     table = KINDS[kind](STEPS)
     assert addresses(annotate(table)) == addresses(table)
@@ -125,7 +126,7 @@ IDS = {
     "int64": pa.array([2**62, 2**62 + 1]),
     "uint64": pa.array([2**64 - 1, 2**64 - 2], pa.uint64()),
     "text": pa.array(["7", "07"]),
-    "view": pa.array(["a", "b"]).cast(pa.string_view()),
+    "view": pa.array(["a", "b"], pa.string_view()),
     "bytes": pa.array([b"\xff", b"\xfe"]),
     "float": pa.array([1.0, 1.5]),
     "time": pa.array([2**62, 2**62 + 1], pa.timestamp("ns")),
@@ -158,7 +159,10 @@ def test_ids_keep_every_bit(ids, encode):
         lambda: pd.Series(pd.Categorical(["b", "a"] * 2, ["z", "a", "b"])),
         lambda: pl.Series(["b", "a"] * 2, dtype=pl.Categorical),
         lambda: pl.Series(["b", "a"] * 2, dtype=pl.Enum(["z", "a", "b"])),
-        lambda: pl.Series([2**70, 2**70 + 1] * 2, dtype=pl.Int128),
+        pytest.param(
+            lambda: pl.Series([2**70, 2**70 + 1] * 2, dtype=pl.Int128),
+            marks=pytest.mark.skipif(not hasattr(pl, "Int128"), reason="this Polars has no Int128"),
+        ),
     ],
 )
 def test_ids_of_data_frames(make):
@@ -256,7 +260,11 @@ def test_flatten_keeps_the_other_columns():
     ],
 )
 def test_bad_data_is_named(make, data, message):
-    with pytest.raises(ValueError, match=message):
+    # Early versions of Polars wrap what is raised while a lazy frame is collected.
+    wraps = make is KINDS["lazy"] and pl.__version__.startswith("1.")
+    with pytest.raises(
+        (ValueError, pl.exceptions.ComputeError) if wraps else ValueError, match=message
+    ):
         returns(make(data))
 
 

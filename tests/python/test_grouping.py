@@ -12,6 +12,7 @@ from unordered_logs import (
     assert_annotated,
     fragments,
     make_log,
+    renamed,
     replaced,
     shuffled_blocks,
     vector_log,
@@ -62,13 +63,13 @@ def test_groups_give_what_the_whole_log_gives(rng, options, overall_steps, witho
         lambda ids: [2**64 - 1 - id for id in ids],
         lambda ids: [id / 4 for id in ids],
         lambda ids: [f"épisode {id}" for id in ids],
-        lambda ids: [id.to_bytes(16) for id in ids],
+        lambda ids: [id.to_bytes(16, "big") for id in ids],
         lambda ids: pa.array(map(str, ids)).dictionary_encode(),
     ],
     ids=["uint64", "float", "text", "bytes", "dictionary"],
 )
 def test_ids_of_any_type_spread_over_the_groups(rng, convert):
-    table = make_log(rng).rename_columns({"env_id": "agent_id"})
+    table = renamed(make_log(rng), {"env_id": "agent_id"})
     ids = convert((table["episode"].to_numpy() - 2**62).tolist())
     table = replaced(table, episode=np.array(ids, np.uint64) if type(ids[0]) is int else ids)
     check(table, rng, gamma=0.9)
@@ -105,7 +106,7 @@ def test_a_filler_with_the_next_id_holds_the_value_after_a_truncation(rng):
 
 
 def test_a_start_flag_terminates_the_episode_before_it(rng):
-    table = vector_log(rng).rename_columns({"truncated": "is_first", "value": "next_value"})
+    table = renamed(vector_log(rng), {"truncated": "is_first", "value": "next_value"})
     check(with_episode_ids(table, table["is_first"].to_numpy()), rng, gamma=0.9)
 
 
@@ -131,7 +132,7 @@ def test_a_group_of_lone_steps_is_no_table_of_episodes(rng):
 
 @pytest.mark.parametrize("name", ["not_done", "not_terminal", "game_over"])
 def test_a_guessed_flag_keeps_its_meaning(rng, name):
-    check(vector_log(rng).rename_columns({"truncated": name}), rng, gamma=0.9)
+    check(renamed(vector_log(rng), {"truncated": name}), rng, gamma=0.9)
 
 
 @pytest.mark.parametrize("without", [[], ["step", "episode", "env_id"]])

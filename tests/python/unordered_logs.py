@@ -9,6 +9,11 @@ import backsweep
 BLOCKS = 6
 
 
+def renamed(table, names):
+    """pyarrow 16 takes no mapping."""
+    return table.rename_columns([names.get(name, name) for name in table.column_names])
+
+
 def make_log(rng, episodes=300, envs=3):
     """Episodes that end in every way. Each env uses the same ids, which a float would merge."""
     lengths = rng.integers(1, 40, episodes)
@@ -69,7 +74,7 @@ def fragments(table, size):
         [("row", "min"), *((name, "list") for name in lists)]
     )
     names = {f"{name}_list": name for name in lists} | {"row_min": "row"}
-    return rows.rename_columns(names).drop_columns("part").sort_by("row")
+    return renamed(rows, names).drop_columns("part").sort_by("row")
 
 
 def assert_annotated(found, table, **options):

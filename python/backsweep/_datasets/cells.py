@@ -108,8 +108,9 @@ def block_of(array: pa.Array, *, ids: bool = False) -> Block:
             return "t", len(array), *_text_buffers(labels), indices, _validity(array)
     array = decoded(array)
     kind, count, valid = array.type, len(array), _validity(array)
-    if pa.types.is_fixed_size_binary(kind):
-        return block_of(array.cast(pa.large_binary()))
+    if pa.types.is_fixed_size_binary(kind):  # pyarrow 16 crashes in the cast to binary
+        ends = kind.byte_width * np.arange(array.offset, array.offset + count + 1, dtype=np.int64)
+        return "t", count, ends, array.buffers()[1], None, valid
     if pa.types.is_decimal(kind):
         return block_of(array.cast(pa.string()) if ids else array.cast(pa.float64(), safe=False))
     if is_text(kind):

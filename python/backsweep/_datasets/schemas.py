@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -102,7 +103,10 @@ def _cast(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
     if field.type == pa.string() and pa.types.is_nested(column.type):
         return pa.chunked_array([as_text(column.to_pylist())])
     try:
-        return column.cast(field.type)
+        with suppress(pa.ArrowTypeError):
+            return column.cast(field.type)
+        # Older pyarrow cannot add a member to a struct.
+        return pa.chunked_array([pa.array(column.to_pylist(), field.type)])
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         raise ValueError(
             f"the column {field.name!r} is {column.type} here but needs to be {field.type} for "
