@@ -276,7 +276,8 @@ bool parse_options(const subcommand *command, char **words, options *given, bsw_
             if (given->input && !given->rewards &&
                 !((command->takes & TAKES_LOG) && bsw_kind_of_file(given->input) != BSW_NO_FILE &&
                   bsw_kind_of_file(word) != BSW_NO_FILE))
-                return BSW_FAIL(report, "%s reads one file, but got '%s' and '%s'", command->name,
+                return BSW_FAIL(report, "%s reads one file%s, but got '%s' and '%s'", command->name,
+                                command->takes & TAKES_LOG ? ", or several that all exist" : "",
                                 bsw_show(bsw_span_of(given->input)).text,
                                 bsw_show(bsw_span_of(word)).text);
             given->inputs[given->input_count++] = *words;

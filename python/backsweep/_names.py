@@ -1,5 +1,7 @@
 """The names that a user gives to the columns of delimited text."""
 
+import csv
+import io
 from collections.abc import Sequence
 
 
@@ -13,4 +15,8 @@ def listed_names(names: Sequence[str] | None) -> tuple[str, ...] | None:
 
 def as_line(names: Sequence[str] | None) -> str | None:
     """The C library takes them as the command does: as a line of CSV."""
-    return None if names is None else ",".join('"{}"'.format(n.replace('"', '""')) for n in names)
+    if names is None:
+        return None
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()

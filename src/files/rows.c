@@ -37,6 +37,7 @@ static bool only_totals_follow(const bsw_table *table, const bsw_record *first) 
 static bool hides_step(const bsw_log *log, const bsw_record *comment) {
     const bsw_table *table = &log->table;
     if (comment->line < table->header.line || table->header.count < 2) return false;
+    if (table->dialect.separator == ' ' && bsw_starts_with(comment->raw, "# ")) return false;
     bsw_record row = {0};
     bsw_report ignored = {0};
     bool hides = bsw_take_line(comment->raw, &row, &ignored) &&

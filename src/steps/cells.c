@@ -40,6 +40,11 @@ static bool take_number(bsw_steps *steps, bsw_role role, size_t row, cell c, dou
                         bsw_report *report) {
     *number = c.number;
     const char *problem = c.text.data ? bsw_dialect_number(steps->dialect, c.text, number) : NULL;
+    bool flag;
+    if (problem && role == BSW_ROLE_DISCOUNT && bsw_read_flag(c.text, &flag) == BSW_READ) {
+        *number = flag;
+        return true;
+    }
     if (problem && bsw_starts_with(c.text, "["))
         problem = "is a list, as in a file with a row per episode; a row per step is needed";
     return !problem || BSW_BLAME(report, steps, role, row, NULL, "%s", problem);
@@ -111,7 +116,8 @@ static double number_of(cell c) {
 /* dm_env and TF-Agents number first, mid and last steps from 0. */
 static double step_type_of(cell c) {
     static const char *const words[] = {"first", "mid", "last"};
-    if (bsw_starts_with(c.text, "StepType.")) c.text = bsw_after(c.text, strlen("StepType."));
+    if (c.text.data && bsw_starts_with(c.text, "StepType."))
+        c.text = bsw_after(c.text, strlen("StepType."));
     for (int type = 0; type < 3; type++)
         if (bsw_same_in_any_case(c.text, bsw_span_of(words[type]))) return type;
     return number_of(c);
@@ -140,7 +146,8 @@ static void take_hint(bsw_steps *steps, bsw_role role, size_t row, cell c) {
     bool is_set = role == BSW_ROLE_UNUSED_STEP_TYPE
                       ? step_type_of(c) == 0
                       : flag_of(c) == 0 || (number_of(c) >= 0 && number_of(c) < 1);
-    steps->flags[row] |= (uint8_t)(is_set << role);
+    steps->flags[row] |=
+        (uint8_t)(role == BSW_ROLE_UNUSED_MASK ? is_set * BSW_HINT_MASKED : is_set << role);
 }
 
 static void take_booleans(bsw_steps *steps, bsw_role role, uint8_t *restrict flags,

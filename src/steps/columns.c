@@ -26,6 +26,7 @@ static const struct {
     [BSW_ROLE_LAST] = {"last", BSW_FLAGS},
     [BSW_ROLE_UNUSED_DISCOUNT] = {"unused_discount", BSW_HINTS},
     [BSW_ROLE_UNUSED_STEP_TYPE] = {"unused_step_type", BSW_HINTS},
+    [BSW_ROLE_UNUSED_MASK] = {"unused_mask", BSW_HINTS},
     [BSW_ROLE_EPISODE] = {"episode", BSW_IDS},
     [BSW_ROLE_ENV] = {"env", BSW_IDS},
     [BSW_ROLE_AGENT] = {"agent", BSW_IDS},
@@ -256,7 +257,8 @@ bool bsw_find_columns(const bsw_span *names, size_t count, const bsw_choices *ch
     }
     f.settled[BSW_ROLE_AGENT] |= f.settled[BSW_ROLE_ENV];
     f.settled[BSW_ROLE_LAST] |= f.settled[BSW_ROLE_DONE];
-    f.settled[BSW_ROLE_UNUSED_DISCOUNT] = f.settled[BSW_ROLE_DISCOUNT];
+    f.settled[BSW_ROLE_UNUSED_DISCOUNT] = f.settled[BSW_ROLE_UNUSED_MASK] =
+        f.settled[BSW_ROLE_DISCOUNT];
     f.settled[BSW_ROLE_UNUSED_STEP_TYPE] = f.settled[BSW_ROLE_START];
     recognise(&f);
     add_second_env(&f);

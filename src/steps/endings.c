@@ -11,6 +11,7 @@ typedef struct tally {
     bool rewarded_opening; /* an environment's very first row, which is never a filler */
     size_t ends_inside_id, ends_on_first; /* on first: the flag is on its id's first row */
     size_t spans, discounted, firsts;     /* what files and unused columns would have parted */
+    bsw_role discounting;                 /* the column of the first that is discounted */
     uint32_t first_span, first_discounted, first_first, first_lost;
     size_t fillers, lost_rewards; /* lost: on rows that are no step */
     size_t repeats;               /* of an ended episode's id, with its steps */
@@ -62,12 +63,18 @@ static void count_strides(tally *t, double stride, size_t count, uint32_t row) {
     *(stride > t->stride ? &t->gaps : &t->strides) += count;
 }
 
+static void count_discounted(const bsw_steps *steps, uint32_t row, tally *t) {
+    if (!(steps->flags[row] & (BSW_HINT_DISCOUNTED | BSW_HINT_MASKED)) || t->discounted++) return;
+    t->first_discounted = row;
+    t->discounting =
+        steps->flags[row] & BSW_HINT_MASKED ? BSW_ROLE_UNUSED_MASK : BSW_ROLE_UNUSED_DISCOUNT;
+}
+
 /* For a step that goes on from the one before. */
 static void count_passed_over(const bsw_steps *steps, uint32_t before, uint32_t row, tally *t) {
     if (!steps->step && !bsw_same_id(&steps->origin, before, row) && t->spans++ == 0)
         t->first_span = row;
-    if ((steps->flags[before] & BSW_HINT_DISCOUNTED) && t->discounted++ == 0)
-        t->first_discounted = before;
+    count_discounted(steps, before, t);
     if ((steps->flags[row] & BSW_HINT_FIRST) && t->firsts++ == 0) t->first_first = row;
 }
 
@@ -102,9 +109,7 @@ static bool mark(const bsw_steps *steps, bsw_order *order, size_t i, tally *t) {
                             !bsw_same_id(&steps->episode, bsw_row_at(order, i - 2), row);
     }
     if (open && continues) count_passed_over(steps, before, row, t);
-    if ((flags & BSW_HINT_DISCOUNTED) && steps->next_values && !order->terminated[i] &&
-        t->discounted++ == 0)
-        t->first_discounted = row;
+    if (steps->next_values && !order->terminated[i]) count_discounted(steps, row, t);
     if (after_end && same_id && stride <= 0 && steps->episode.labels.count > 1 && t->repeats++ == 0)
         t->first_repeat = row;
     count_strides(t, stride, open && continues, row);
@@ -167,14 +172,14 @@ static void warn_of_passed_over(const bsw_steps *steps, const tally *t, bsw_repo
     const bsw_excerpt *names = steps->columns.name;
     if (t->spans)
         BSW_WARN(report, "spans_files", t->first_span + 1,
-                 "%zu file%s ended without an end flag, and the episode goes on in the next; if "
+                 "an episode goes on from one file into the next %zu time%s, with no end flag; if "
                  "each file holds its own episodes, pass <:per_file!:>",
                  t->spans, bsw_plural(t->spans));
     if (t->discounted)
         BSW_WARN(report, "unused_discount", t->first_discounted + 1,
                  "the column '%s' is not used, and is below 1 inside episodes; to multiply gamma "
                  "by it, pass <:discount=%s:>, and otherwise <:discount=none:>",
-                 names[BSW_ROLE_UNUSED_DISCOUNT].text, names[BSW_ROLE_UNUSED_DISCOUNT].text);
+                 names[t->discounting].text, names[t->discounting].text);
     if (t->firsts)
         BSW_WARN(report, "unused_step_type", t->first_first + 1,
                  "the column '%s' is not used, and marks first steps inside episodes; to start "
@@ -219,7 +224,7 @@ static void note_doubts(const bsw_steps *steps, const tally *t, bsw_report *repo
         t->stride == (double)(int64_t)t->stride)
         BSW_WARN(report, "gaps", t->first_gap + 1,
                  "the step column has %zu gap%s inside episodes; missing rows are not discounted "
-                 "for, unless you name that column with <:time=:>",
+                 "for, unless you name that column with both <:step=:> and <:time=:>",
                  t->gaps, bsw_plural(t->gaps));
     if (steps->next_values && !(steps->flag_columns & (BSW_FLAG_TERMINATED | BSW_FLAG_TRUNCATED)) &&
         (steps->flag_columns & BSW_FLAG_DONE))

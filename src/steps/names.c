@@ -15,8 +15,8 @@ static const struct {
     [BSW_ROLE_START] = {" episode_start is_first ", " is_init new_episode ep_start ",
                         " first start "},
     [BSW_ROLE_LAST] = {" is_last ", "", ""},
-    [BSW_ROLE_UNUSED_DISCOUNT] =
-        {"", "", " discount discount_t discount_factor next_discount mask pcont continuation "},
+    [BSW_ROLE_UNUSED_DISCOUNT] = {"", "", " discount discount_t discount_factor next_discount "},
+    [BSW_ROLE_UNUSED_MASK] = {"", "", " mask pcont continuation "},
     [BSW_ROLE_UNUSED_STEP_TYPE] = {"", " step_type ", ""},
     [BSW_ROLE_EPISODE] =
         {" episode episode_id episode_index episode_idx episode_number episode_num "

@@ -46,6 +46,7 @@ typedef struct course {
     bool stray;      /* a fall that starts no episode */
     bool level;
     size_t lowest_count, flags;
+    size_t openings; /* at the lowest step: the first row, and those after a fall */
 } course;
 
 static course follow(const follower *f, const uint32_t *rows, size_t count) {
@@ -54,7 +55,8 @@ static course follow(const follower *f, const uint32_t *rows, size_t count) {
     double lowest = step[rows[0]];
     for (size_t i = 1; i < count; i++)
         if (step[rows[i]] < lowest) lowest = step[rows[i]];
-    course c = {.lowest_count = step[rows[0]] == lowest};
+    course c = {0};
+    c.lowest_count = c.openings = step[rows[0]] == lowest;
     for (size_t i = 1; i < count; i++) {
         uint32_t before = rows[i - 1], row = rows[i];
         c.lowest_count += step[row] == lowest;
@@ -62,10 +64,12 @@ static course follow(const follower *f, const uint32_t *rows, size_t count) {
         if (!bsw_falls(steps, before, row)) continue;
         add(&c.falls, 1, row);
         bool restarts = step[row] == lowest;
+        c.openings += restarts;
         /* Whatever step a filler carries, the count may start again on the row after it. */
         bool marked = bsw_flags_part(steps, before, row) ||
                       !bsw_same_id(&steps->episode, before, row) ||
-                      (restarts && i > 1 && (steps->flags[rows[i - 2]] & BSW_FLAGS_ENDING));
+                      (restarts && i > 1 && (steps->step || steps->choices.autoreset) &&
+                       (steps->flags[rows[i - 2]] & BSW_FLAGS_ENDING));
         /* The same last step twice is a row that was logged twice. */
         bool doubled = step[row] == step[before] && !restarts &&
                        (steps->flags[row] & steps->flags[before] & BSW_FLAGS_ENDING);
@@ -136,6 +140,8 @@ static bool settle(follower *f, uint32_t *rows, size_t count) {
         count_restarts(f, &c);
         return true;
     }
+    /* So does a clock that every flag sets back to its start. */
+    if (!step && !c.stray && !c.unmarked.count && c.openings > c.falls.count) return true;
     uint32_t *sorted = malloc(count * sizeof *sorted);
     if (!sorted) return BSW_OUT_OF_MEMORY(f->report);
     memcpy(sorted, rows, count * sizeof *rows);
@@ -151,8 +157,7 @@ static bool settle(follower *f, uint32_t *rows, size_t count) {
     } else if (repeat) {
         count_restarts(f, &c);
     } else if (c.stray || c.unmarked.count || !weigh_readings(f, &c, rows, sorted, count, gaps)) {
-        if (!c.stray && c.unmarked.count + (f->position[rows[0]] == f->position[sorted[0]]) > 1 &&
-            c.unmarked.count) /* times that start again */
+        if (!c.stray && c.unmarked.count && c.openings > 1) /* times that start again */
             add(&f->sorted, c.unmarked.count, c.unmarked.first);
         memcpy(rows, sorted, count * sizeof *rows);
         f->moved = true;
@@ -165,7 +170,7 @@ static void tell(const follower *f) {
     const bsw_steps *steps = f->steps;
     const char *what = steps->step ? "step" : "time";
     const char *as_they_stand =
-        steps->step ? "pass <:step=none:>" : "name a count of steps with <:step=:>";
+        steps->step ? "pass <:step=none:>" : "name that column with <:step=:> too";
     if (f->moved)
         bsw_note(f->report, "rows are out of order: they were taken by %s, and keep their places",
                  what);

@@ -21,9 +21,10 @@ typedef enum bsw_role {
     BSW_ROLE_DONE,
     BSW_ROLE_START,
     BSW_ROLE_LAST, /* RLDS's is_last */
-    /* These two change no result. They are read to warn where they would have. */
+    /* These three change no result. They are read to warn where they would have. */
     BSW_ROLE_UNUSED_DISCOUNT,
     BSW_ROLE_UNUSED_STEP_TYPE,
+    BSW_ROLE_UNUSED_MASK,
     BSW_ROLE_EPISODE,
     BSW_ROLE_ENV,
     BSW_ROLE_AGENT, /* parts the rows of one environment further */

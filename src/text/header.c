@@ -17,6 +17,8 @@ typedef struct candidate {
     bool fits;    /* the row below has a number, and about as many cells */
     size_t width; /* 0 if it cannot be a header */
     size_t rows;  /* of data, seen below it so far */
+    size_t key;   /* the column of its strongest name */
+    bool is_real; /* some row has a number there, as settings under a title do not */
 } candidate;
 
 typedef struct search {
@@ -103,8 +105,13 @@ static candidate judge(search *s, const bsw_record *line, char separator, char r
         filled_width(row) == 0)
         return c;
     size_t width = row->count;
-    for (size_t i = 0; i < width; i++)
-        c.weight += s->rule->weigh(bsw_cell(row, i), s->rule->context);
+    for (size_t i = 0, strongest = 0; i < width; i++) {
+        int weight = s->rule->weigh(bsw_cell(row, i), s->rule->context);
+        c.weight += weight;
+        if ((size_t)weight <= strongest) continue;
+        strongest = (size_t)weight;
+        c.key = i;
+    }
     if (c.weight == 0 &&
         (s->in_list || ((row->raw.data[0] == '#' || has_number(row)) && !is_numbered_header(row))))
         return c;
@@ -186,11 +193,15 @@ static bool has_every_name_of(search *s, const candidate *later, const candidate
 /* Once a header has rows, only a table of settings or a summary gives way to a later one. */
 static bool gives_way(search *s, const candidate *first, const candidate *later, bool after_gap) {
     if (first->rows == 0) return is_likelier(*later, *first);
+    if (!first->is_real && later->fits && later->weight >= BSW_KEY_NAME &&
+        is_likelier(*later, *first))
+        return true;
     if (!later->fits || later->weight <= first->weight) return false;
     if (later->row_separator == ' ' && first->row_separator != ' ' && first->width > 1 &&
         !after_gap)
         return false; /* the words of a cell */
-    return first->weight < BSW_KEY_NAME ||
+    bool is_summary = after_gap && first->weight <= BSW_KEY_NAME + BSW_OTHER_NAME;
+    return first->weight < BSW_KEY_NAME || is_summary ||
            ((first->rows == 1 || after_gap) && !has_every_name_of(s, later, first));
 }
 
@@ -203,13 +214,14 @@ static bool find_header(search *s, candidate *best, bsw_report *report) {
         candidate c = {0};
         if (line.kind == BSW_ROW_TEXT && is_row_of(s, &line, best)) {
             best->rows++;
+            best->is_real |= s->rule->labelled || bsw_is_number(bsw_cell(&s->row, best->key));
             line.next = s->row.next;
             line.lines_before_next = s->row.lines_before_next;
         } else if (line.kind == BSW_ROW_TEXT && !judge_line(s, &line, &c, report)) {
             return false;
         }
         if (c.width && gives_way(s, best, &c, after_gap)) {
-            if (best->rows && best->weight >= BSW_KEY_NAME)
+            if (best->is_real && best->weight >= BSW_KEY_NAME)
                 BSW_WARN(
                     report, "two_tables", 0,
                     "line %zu is taken for the header, and the table on line %zu for a "
@@ -256,7 +268,20 @@ static bool take_header(bsw_table *table, search *s, bsw_report *report) {
     return true;
 }
 
-/* The separator is the first that gives the first row a cell for each name. */
+/* How many of the first rows, from `first` on, have a cell for each name. */
+static int count_fitting(search *s, const bsw_record *first, char separator, size_t width) {
+    enum { ENOUGH = 20 };
+    bsw_record *row = &s->row;
+    int count = 0;
+    for (row->next = start_of(s, first); count < ENOUGH; count++)
+        if (!cut_line(s->content, row->next, 0, separator, false, row, &s->ignored) ||
+            row->kind == BSW_ROW_END || row->count < width || filled_width(row) > width)
+            break;
+    return count;
+}
+
+/* The separator is the one that fits the most rows. A comma may be a decimal mark, so it wins no
+ * tie but that with blanks. */
 static bool take_names(bsw_table *table, search *s, const char *names, bsw_report *report) {
     bsw_record *header = &table->header, line = {0};
     const size_t size = strlen(names) + 1;
@@ -271,16 +296,18 @@ static bool take_names(bsw_table *table, search *s, const char *names, bsw_repor
     do {
         if (!bsw_take_line(s->content, &line, report)) return false;
     } while (line.kind == BSW_ROW_EMPTY || bsw_starts_with(line.raw, "#"));
-    const char *mark = separators;
-    for (; *mark && line.kind != BSW_ROW_END; mark++)
-        if (cut_line(s->content, start_of(s, &line), 0, *mark, false, &s->row, &s->ignored) &&
-            s->row.count >= header->count && filled_width(&s->row) <= header->count)
-            break;
-    if (!*mark)
+    char separator = ',';
+    int most = 0;
+    for (const char *mark = header->count > 1 ? "\t;|, " : ",;"; *mark; mark++) {
+        int count = count_fitting(s, &line, *mark, header->count);
+        if (count > most) separator = *mark;
+        if (count > most) most = count;
+    }
+    if (most == 0 && line.kind != BSW_ROW_END)
         return BSW_FAIL_AT(report, line.line,
                            "no separator gives this row the %zu cells that <:names:> has",
                            header->count);
-    table->dialect.separator = table->dialect.header_separator = *mark;
+    table->dialect.separator = table->dialect.header_separator = separator;
     if (line.newline.size > 0) table->dialect.newline = line.newline;
     look_below(table, 0);
     return true;

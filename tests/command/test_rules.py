@@ -26,6 +26,28 @@ def test_a_row_of_data_is_never_the_header(thought):
     ]
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Rewards,,\nSeed,3,\nRun,7,\n,,\n",
+        "reward = dense\nseed = 3\nlr = 0.1\n",
+        "reward: 1\nseed: 3\n",
+        "Reward log\nseed 3\nlr 0.1\n",
+        "episode,reward\n0,3\n\n",
+    ],
+)
+def test_settings_or_a_summary_above_the_table(above):
+    done = returns(above + lines("episode,step,reward,done 0,0,1,0 0,1,2,1"))
+    assert done.stdout.decode().endswith(lines("0,0,1,0,2 0,1,2,1,2"))
+    assert ("warning" in done.notes) == above.startswith("episode")
+
+
+@pytest.mark.parametrize("mark", "\t;")
+def test_names_beside_decimal_commas(mark):
+    done = returns(f"1,5{mark}left\n3{mark}right\n", "--names", "reward,action")
+    assert column(done, separator=mark) == [3, 3]
+
+
 def test_a_resumed_run_with_another_column_is_refused_at_its_line():
     log = lines("episode,reward 0,1 0,1 episode,reward,value 1,1,3 1,1,2")
     assert "line 4: this row has 3 cells" in refusal(log)

@@ -66,8 +66,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bsw_report report = {.tell = take_note};
     bsw_log log = {.steps.choices = choices};
     bsw_span bytes = {(const char *)data + 1, size - 1};
-    bool is_text =
-        bsw_text_add(&log.text, bytes, &report) && bsw_finish_delimited(&log.text, &report);
+    const bsw_file_format *format = bsw_format_of(bytes);
+    require(!format || format->name[0]);
+    bool is_text = bsw_text_add(&log.text, bytes, &report) && bsw_text_finish(&log.text, &report);
     if (is_text) fuzz_tables(&log.text, decimal, &(bsw_report){.tell = take_note});
     if (is_text && bsw_log_open(&log, &text, &report) && bsw_log_read(&log, &report)) {
         check_order(&log);

@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import deque
 
 import numpy as np
 import pytest
@@ -114,6 +115,13 @@ def test_the_last_file_may_settle_the_spelling(tmp_path, monkeypatch):
         (["13/02/2026", "31/02/2026"], {"time_unit": "1d"}, "row 1.*'31/02/2026' is not a date"),
         (["13/02/2026", "02/13/2026"], {"time_unit": "1d"}, "row 1.*is not a date"),
         (["13 Feb 2026", "14 Feb 2026"], {"time_unit": "1d"}, "row 0.*time_format"),
+        (["26-03-13", "26-03-15"], {"time_unit": "1d"}, 'year first.*"%y-%m-%d"'),
+        (
+            ["2026-01", "2026-03"],
+            {"time_unit": "1w", "time_format": "%Y-%W"},
+            "%W .* not supported",
+        ),
+        (["2026-03-01T00:00:00Z", "oops"], {"time_unit": "1d"}, "row 1.*'oops' is not a date"),
         ([5, 3], {"step": "n"}, "row 1.*earlier than the time of the step before"),
     ],
 )
@@ -130,8 +138,16 @@ def test_ties_keep_their_order_and_a_cut_gets_plain_gamma():
 
 def test_a_clock_that_starts_again_is_not_sorted_in_silence():
     log = {"when": [0, 1, 0, 2], "reward": [1.0, 2, 4, 8]}
+    assert returns(log | {"done": [0, 1, 0, 1]}, time="when") == [2, 2, 6, 8]
     with pytest.warns(UserWarning, match="taken as they stand"):
-        assert returns(log | {"done": [0, 1, 0, 1]}, time="when") == [2, 2, 6, 8]
+        assert returns(log | {"when": [1, 2, 0, 2], "done": [0, 1, 0, 1]}, time="when") == [
+            2,
+            2,
+            6,
+            8,
+        ]
+    shuffled = {"reward": [6, 1, 4, 5, 7], "done": [0, 1, 0, 0, 1], "when": [4, 6, 5, 2, 3]}
+    assert returns(shuffled, time="when") == [8.25, 1, 4.5, 8.5, 7]
     with pytest.warns(UserWarning, match="put in its order"):
         returns(log, time="when")
     assert returns(log, time="when", step="when") == [2, 2, 6, 8]
@@ -154,6 +170,9 @@ def test_a_discount_is_used_or_warned_of(name):
     with pytest.warns(UserWarning, match=f'discount="{name}"'):
         returns(log)
     assert returns(log, discount=name) == [1.5, 1, 1.25, 1]
+    with pytest.warns(UserWarning, match=f'discount="{name}"'):
+        returns({"discount": [1] * 4, "masks": [1] * 4} | log)
+    assert returns({"reward": [1, 1], name: ["False", "True"]}, discount=name) == [1, 1]
     assert returns(log, discount="none") == [1.875, 1.75, 1.5, 1]
     assert returns({"reward": [1.0] * 2, name: [1, 0], "done": [0, 1]}) == [1.5, 1]
     assert returns({"reward": [1.0] * 2, name: [[0, 1], [1, 0]]}) == [1.5, 1]
@@ -254,10 +273,40 @@ def test_a_file_for_each_episode(tmp_path):
         returns([paths[0], tmp_path / "out.jsonl"])
 
 
+def test_a_folder_s_name_may_hold_the_named_column(tmp_path):
+    for user in "ab":
+        put(tmp_path / f"user={user}/0.csv", "reward|2|2")
+    put(tmp_path / "user=c/0.csv", "reward")
+    table = annotate(tmp_path, episode="user")
+    assert (table["reward"].to_pylist(), table["return"].to_pylist()) == ([2] * 4, [3, 2, 3, 2])
+
+
+def test_a_late_warning_is_not_hidden_by_an_early_note(tmp_path, monkeypatch):
+    monkeypatch.setattr("backsweep._datasets.spill.RUN_ROWS", 4)
+    steps = [0, 1] * 10 + [0, 0, 1]
+    pq.write_table(pa.table({"step": steps, "reward": steps}), tmp_path / "in", row_group_size=3)
+    with pytest.warns(UserWarning, match="starts again"):
+        annotate(tmp_path / "in", output=tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"dones": deque([0, True, 1])},
+        {"episode": np.array(["a", "a", 1], object)},
+        {"dones": np.ma.array([1, 1, 1], mask=[1, 0, 0])},
+        {"step": np.array([0, 1, 0], "datetime64[h]")},
+    ],
+)
+def test_a_dict_may_hold_any_sequence(more):
+    assert annotate({"rewards": (1, 2, 4), "name": "abc"} | more)["return"].tolist() == [2, 2, 4]
+
+
 def test_text_without_a_header(tmp_path):
     path = put(tmp_path / "log.txt", "a;1,5;0|a;2;1|b;4;1")
     result = annotate(path, names=["episode", "reward", "my, flag"], done="my, flag")
     assert result.to_pydict()["return"] == [2.5, 2, 4]
+    assert returns(put(tmp_path / "headed", "reward,done|1,1"), names=["reward", "done"]) == [1]
     with pytest.raises(TypeError, match="expected a list"):
         annotate(path, names="episode,reward,done")
     names = ["state", "next_state", "probability", "reward"]
@@ -477,10 +526,28 @@ def test_dates_pipes_and_several_files(tmp_path):
     (episode,) = command("episodes", "-", *words, input=text).rows
     assert list(episode.values()) == ["é", "0", "2", "2", "terminated"]
     paths = [put(tmp_path / f"{n}.csv", f"reward|{n}|{n}") for n in (2, 8)]
-    assert "warning: 1 file ended without an end flag" in command("episodes", *paths).notes
+    assert "warning: an episode goes on from one file" in command("episodes", *paths).notes
     assert [row["return"] for row in command("episodes", *paths, "--per-file").rows] == ["4", "16"]
     pq.write_table(pa.table(STEPS), path := tmp_path / "log.parquet")
     command("returns", path, "--gamma", 0.5, "-o", path)
     assert pq.read_table(path)["return"].to_pylist() == [2, 2, 4]
     notes = command("returns", "-", "--gamma", 1, input=b"PAR1\0\0\0\0", status=2).notes
     assert notes.startswith("backsweep: error: standard input: cannot read it as Parquet")
+
+
+@needs_command
+def test_episodes_reads_the_cells_that_annotate_does(tmp_path):
+    days = pa.array([dt.datetime(2026, 1, day) for day in (1, 2, 1, 2)])
+    single = pa.array([[7]] * 4, pa.list_(pa.int64(), 1))
+    steps = {
+        "t": days,
+        "env": single,
+        "game_over": [b"0", b"1", b"0", b"0"],
+        "reward": [1, 2, 4, 8],
+    }
+    pq.write_table(pa.table(steps), tmp_path / "log")
+    rows = command("episodes", tmp_path / "log").rows
+    assert [(row["env"], row["return"], row["ending"][:4]) for row in rows] == [
+        ("7", "3", "term"),
+        ("7", "12", "unfi"),
+    ]

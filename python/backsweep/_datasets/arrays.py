@@ -3,7 +3,7 @@
 import math
 import shutil
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from . import columns, tables
 from .formats import reading
 from .part import Part, Take
 from .request import Request
-from .schemas import rows_per_batch
+from .schemas import as_text, rows_per_batch
 
 Shape = tuple[int, ...]
 
@@ -23,6 +23,13 @@ Shape = tuple[int, ...]
 def to_arrow(values: np.ndarray[Any, Any], kind: pa.DataType | None = None) -> pa.Array:
     if values.dtype.kind == "c":  # Arrow has no complex numbers
         values = np.stack([values.real, values.imag], -1)
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] not in (
+        "s",
+        "ms",
+        "us",
+        "ns",
+    ):
+        values = values.astype(f"{values.dtype.kind}8[s]")  # nor hours or months
     flat = values.reshape(-1)
     if values.dtype.names:
         names = list(values.dtype.names)
@@ -56,7 +63,9 @@ def _with_steps(shapes: Mapping[str, Shape], request: Request) -> list[str]:
 
 
 def _shape_of(values: Any) -> Shape:
-    if isinstance(values, list | tuple | range):
+    if isinstance(values, str | bytes):
+        return ()
+    if isinstance(values, Sequence):
         return (len(values),)
     return (
         ()
@@ -72,9 +81,14 @@ def _length(values: Any) -> Shape:
 def _column(values: Any) -> Any:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
-    if isinstance(values, list | tuple | range):
-        return pa.array(values)
-    return to_arrow(np.asarray(values))
+    try:
+        if isinstance(values, Sequence):
+            return pa.array(list(values))
+        if np.ma.is_masked(values):
+            return pa.array(values.tolist())
+        return to_arrow(np.asarray(values))
+    except (pa.ArrowException, OverflowError):
+        return as_text([each.item() if isinstance(each, np.generic) else each for each in values])
 
 
 def table_of(arrays: Mapping[str, Any], request: Request, *, whole: bool) -> pa.Table:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _core, _messages
 from .._messages import InputError, Message, Record, option
 from . import columns, dates
-from .cells import Cells, DescribeRow, block_of, is_time, pieces, row_number, value_type
+from .cells import Cells, DescribeRow, block_of, decoded, is_time, pieces, row_number, value_type
 from .request import Request
 
 # More than in a run of a file, whose address space may be capped.
@@ -110,14 +110,23 @@ class Steps:
                     self._checked(_core.feed(self._steps, role, first, block))
 
     def as_numbers(self) -> pa.Table:
-        """The table, with the numbers and dates that the library has read from it."""
+        """The table without its encodings, and with the numbers and dates read."""
         self._feed(numbers=True)
-        table = self._table
-        for role, numbers in self._numbers.items():
-            if not self._roles[role].guessed or role != "step":
-                name = self._roles[role].name
-                table = table.set_column(table.column_names.index(name), name, [numbers])
-        return table
+        read = {
+            self._roles[role].name: numbers
+            for role, numbers in self._numbers.items()
+            if role != "step"
+            or not self._roles[role].guessed
+            or is_time(value_type(self._waiting[role].type))
+        }
+        return pa.table(
+            {
+                name: read[name]
+                if name in read
+                else pa.chunked_array(map(decoded, cells.chunks or [cells.combine_chunks()]))
+                for name, cells in zip(self._table.column_names, self._table.columns, strict=True)
+            }
+        )
 
     def settle(self, *, is_last: bool = True) -> int:
         """Returns how many rows `estimate` will give: unless it is the last part, not all."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from .json_lines import JsonPart
 from .parquet import ParquetPart
 from .part import Part, Use
 from .request import Request
-from .schemas import conform, join_schemas, no_rows
+from .schemas import conform, join_schemas, no_rows, rows_per_batch
 
 
 class Dataset:
@@ -30,9 +31,11 @@ class Dataset:
     ) -> None:
         self.request, self.kind = request, data.kind
         alone = len(data.paths) == 1
-        self.parts = [
-            _open(path, source.root, data.kind, request, use, alone) for path in data.paths
-        ]
+        # A file need not have a column that its folder's name gives.
+        keys = set() if source.is_file else set(folders.partitions(source.root, data.paths))
+        named = {r: "none" if keys & {n, *n.split(",")} else n for r, n in request.columns.items()}
+        own = request if data.kind is Format.JSON else replace(request, columns=named)
+        self.parts = [_open(path, source.root, data.kind, own, use, alone) for path in data.paths]
         if data.kind is Format.JSON and not alone:
             self._pass_over_settings()
         names = list(dict.fromkeys(name for part in self.parts for name in part.names()))
@@ -92,10 +95,15 @@ class Dataset:
         self.request = replace(request, spellings=spellings)
 
     def _cells(self, name: str) -> Iterator[Cells]:
-        first = 0
-        for table in filter(len, self.chosen_steps()):
-            yield Cells(table[name], name, partial(self.place, first=first))
-            first += len(table)
+        """Small files together, since trying every spelling takes milliseconds."""
+        first, waiting, rows = 0, [], 0
+        for table in chain(self.chosen_steps(), [None]):
+            if table is not None:
+                waiting += table[name].chunks
+                rows += len(table)
+            if rows >= rows_per_batch(0) or (table is None and rows):
+                yield Cells(pa.chunked_array(waiting), name, partial(self.place, first=first))
+                first, waiting, rows = first + rows, [], 0
 
     def _name_for_rows(self, names: list[str]) -> str | None:
         """Where each row is an episode, flatten would number those of each batch from 0."""

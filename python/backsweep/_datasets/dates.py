@@ -1,9 +1,12 @@
 """Dates in text, read by pyarrow. A spelling counts only if it fits every cell of the column."""
 
+import re
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -43,6 +46,8 @@ def hold_dates(cells: pa.ChunkedArray, role: str, column: Column, request: Reque
     """By the first cell. Numbers such as 20260220 are dates only if a format says so."""
     if not len(cells) or not may_hold_dates(cells.type, column, request):
         return False
+    if column.name in request.spellings:
+        return True
     if request.time_format and (role == "time" or "time" not in request.columns):
         return True
     first = _texts(cells[:1])
@@ -61,12 +66,25 @@ def readings_of(cells: Cells, request: Request) -> Readings:
         if times.null_count:
             furthest = max(furthest, pc.index(times.is_null(), True).as_py())
         else:
+            if not request.time_format and spelling.endswith("%y"):
+                _refuse_year_first(cells.name, texts, times, spelling)
             readings[spelling] = zlib.crc32(times.to_numpy().tobytes())
     if not readings and request.time_format:
         cells.blame(furthest, f"is not a date of the form {request.time_format}")
     if not readings:
         cells.blame(furthest, "is not a date, spelt like those before it")
     return readings
+
+
+def _refuse_year_first(name: str, texts: pa.Array, times: pa.Array, spelling: str) -> None:
+    """26-03-13 and 26-03-15 are more likely two days apart than two years."""
+    other = spelling[2].join(["%y", "%m", "%d"])
+    its_times = _read(texts, other)
+    if not its_times.null_count and np.ptp(its_times.to_numpy()) < np.ptp(times.to_numpy()):
+        choices = " or ".join(option("time_format", each) for each in (spelling, other))
+        raise InputError(
+            f"the dates in the column {name!r} may have the year first; pass {choices}"
+        )
 
 
 def choose(name: str, parts: Iterable[Readings], request: Request) -> str:
@@ -92,7 +110,14 @@ def as_times(cells: Cells, request: Request) -> pa.ChunkedArray:
 
 
 def _spellings(request: Request) -> list[str]:
-    return [request.time_format] if request.time_format else _DAYS
+    if not request.time_format:
+        return _DAYS
+    # Arrow takes weeks and the names of zones, and then drops them.
+    if unread := re.search("%[^YymdeHIMSpfzbBaATFRD%]", request.time_format.replace("%%", "")):
+        raise InputError(
+            f"{unread[0]} in a format of dates is not supported; convert that column first"
+        )
+    return [request.time_format]
 
 
 def _texts(column: pa.ChunkedArray) -> pa.Array:
@@ -105,15 +130,29 @@ def _texts(column: pa.ChunkedArray) -> pa.Array:
 
 def _read(texts: pa.Array, spelling: str) -> pa.Array:
     """Null where a cell does not fit."""
-    if spelling == _ISO:
-        for kind in (pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")):
-            with suppress(pa.ArrowInvalid):
-                texts[:1].cast(kind)  # a cast fails only after all its cells
-                return texts.cast(kind).cast(_TYPE, safe=False)
+    if spelling == _ISO and (times := _read_iso(texts)) is not None:
+        return times
+    times = _read_format(texts, spelling)
+    if spelling == _ISO and not times[0].is_valid and _read_iso(texts[:1]) is not None:
+        good = bisect_left(range(len(texts)), True, key=lambda n: _read_iso(texts[: n + 1]) is None)
+        return pa.concat_arrays([_read_iso(texts[:good]), pa.nulls(len(texts) - good, _TYPE)])
+    return times
+
+
+def _read_iso(texts: pa.Array) -> pa.Array | None:
+    for kind in (pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")):
+        with suppress(pa.ArrowInvalid):
+            texts[:1].cast(kind)  # a cast fails only after all its cells
+            return texts.cast(kind).cast(_TYPE, safe=False)
+    return None
+
+
+def _read_format(texts: pa.Array, spelling: str) -> pa.Array:
     # Arrow's strptime has no fractions of a second.
-    digits = pc.struct_field(pc.extract_regex(texts, _FRACTION), "digits").fill_null("")
+    fraction = _FRACTION.replace(r":\d\d:", ":") if "%f" in spelling else _FRACTION
+    digits = pc.struct_field(pc.extract_regex(texts, fraction), "digits").fill_null("")
     fractions = pc.utf8_slice_codeunits(pc.utf8_rpad(digits, 6, "0"), 0, 6).cast(pa.int64())
-    texts = pc.replace_substring_regex(texts, _FRACTION, r"\1")
+    texts = pc.replace_substring_regex(texts, fraction, r"\1")
     spelling = spelling.replace(".%f", "").replace(",%f", "")
     times = pa.nulls(len(texts), _TYPE)
     for time in ["", *_TIMES]:

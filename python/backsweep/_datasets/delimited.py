@@ -137,6 +137,8 @@ class DelimitedPart(Part):
         return kinds.decode()
 
     def schema(self) -> pa.Schema:
+        if self._kinds and not self._alone and not self.count():
+            return self.outline()  # the other files give the types
         return pa.schema(zip(self._names, map(_TYPES.get, self._kinds), strict=True))
 
     def selected_schema(self, names: Collection[str]) -> pa.Schema:

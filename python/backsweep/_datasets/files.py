@@ -74,8 +74,11 @@ def write_chosen(source: Source, request: Request, target: IO[bytes]) -> None:
         for table in dataset.chosen_steps():
             steps = Steps(table, dataset.request, dataset.place, request.tell)
             table = steps.as_numbers()
-            if dataset.kind is Format.DELIMITED:  # its cells are text, in whatever encoding
-                table = pa.table(list(map(_as_text, table.columns)), table.column_names)
+            # Delimited text comes as bytes, in whatever encoding. Other ids may be any bytes.
+            ids = {c.name for c in dataset.roles.values() if c.content == "ids"}
+            for index, name in enumerate(table.column_names):
+                if dataset.kind is Format.DELIMITED or name not in ids:
+                    table = table.set_column(index, name, _as_text(table[name]))
             first = "__backsweep_dates" if steps.has_dates else ""  # see is_copy in files/log.h
             yield table.add_column(0, first, [np.zeros(len(table), np.int8)])
 
@@ -86,7 +89,7 @@ def write_chosen(source: Source, request: Request, target: IO[bytes]) -> None:
 
 
 def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-    if cells.type != pa.large_binary():
+    if cells.type not in (pa.binary(), pa.large_binary()):
         return cells
     return cells.combine_chunks().cast(pa.binary()).view(pa.string())
 

@@ -63,9 +63,8 @@ class Job:
     keys: list[list[str]] | None = None  # columns that part the rows, from the coarsest
 
     def hear(self, message: Message) -> None:
-        if message.severity == "note" and self.sizes:
-            return
-        if message.severity == "note" or all(message.code != each.code for each in self.said):
+        warned = {each.code for each in self.said if each.severity == "warning"}
+        if not self.sizes if message.severity == "note" else message.code not in warned:
             self.said.append(message)
 
 
