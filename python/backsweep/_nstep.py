@@ -1,5 +1,7 @@
 """Estimators over windows of n steps."""
 
+import warnings
+
 from ._runner import runner
 from ._types import Array, ArrayLike, NumberOrArray, Transitions
 
@@ -90,6 +92,12 @@ def nstep_transitions(
     Returns:
         ``(rewards, discounts, last)``, each shaped like ``at``, or else like ``rewards``.
     """
+    if isinstance(at, tuple) and any(getattr(each, "ndim", 0) for each in at):
+        warnings.warn(
+            "at is a tuple of arrays, and every entry is read as a flat index; for one array to "
+            "each axis, pass numpy.ravel_multi_index(at, rewards.shape)",
+            stacklevel=2,
+        )
     try:
         triple = runner()(
             "nstep_transitions",

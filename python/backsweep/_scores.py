@@ -1,5 +1,6 @@
 """Scores of whole responses, and their normalisation."""
 
+import warnings
 from collections.abc import Collection
 from typing import Literal
 
@@ -58,6 +59,15 @@ def add_scores(
     )
 
 
+def _warn_of_straddling(size: int, width: int) -> None:
+    if width and width % size and size % width:
+        warnings.warn(
+            f"groups of {size} run along the last axis of scores, which has {width} entries, so "
+            "they straddle its rows; move the axis of the responses last, or pass labels",
+            stacklevel=3,
+        )
+
+
 def group_advantages(
     scores: ArrayLike,
     groups: ArrayLike | int,
@@ -87,6 +97,8 @@ def group_advantages(
         out: An array of the result's shape and type to write into.
     """
     baseline_id, scale_id = choice_ids(baseline, scale)
+    if isinstance(groups, int) and groups > 0 and getattr(scores, "ndim", 1) > 1:
+        _warn_of_straddling(groups, scores.shape[-1])  # type: ignore[union-attr]
     call = runner()
     # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
     are_ids = isinstance(groups, ndarray) and (call is not run or groups.dtype is _USUAL_IDS)

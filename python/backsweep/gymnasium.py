@@ -16,6 +16,8 @@ __all__ = ["Autoreset", "end_flags"]
 
 # By the values of gymnasium.vector.AutoresetMode.
 _MODES = {"NextStep": "next-step", "SameStep": "same-step", "Disabled": "disabled"}
+# Those of Gymnasium 1, of Gymnasium 0.29, and of Stable-Baselines3.
+_FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 _MODE_CHOICES = "'next-step', 'same-step' or 'disabled'"
 
 
@@ -120,13 +122,33 @@ class Autoreset:
             raise ValueError(f"mask has shape {list(chosen.shape)}, expected [{self._count}]")
         self._waiting = self._waiting & ~chosen
 
-    def final_observations(self, observations: Any, info: Any) -> Any:
+    def final_observations(
+        self, observations: Any, info: Any, *, ended: ArrayLike | None = None
+    ) -> Any:
         """What ``envs.step`` led to, before any reset. The arguments are left as they are.
 
         Same-step autoreset returns the next episode's first observation, and puts the one that
-        ended an episode in ``info``. In the other modes the result is ``observations``.
+        ended an episode in ``info``, as ``final_obs``, ``final_observation`` or
+        ``terminal_observation``. In the other modes the result is ``observations``.
+
+        Args:
+            ended: True where this step ended an episode. Only those rows then change, and one
+                that has no final observation is an error.
         """
-        finals = _finals_in(info) if self.mode == "same-step" else {}
+        if self.mode != "same-step":
+            return observations
+        finals = _finals_in(info)
+        if ended is not None:
+            flags = as_flags(as_array(ended), ended, "ended").reshape(-1).tolist()
+            if len(flags) != self._count:
+                raise ValueError(f"ended has {len(flags)} flags, expected {self._count}")
+            envs = [env for env, flag in enumerate(flags) if flag]
+            if missing := [env for env in envs if env not in finals]:
+                raise ValueError(
+                    f"environment {missing[0]} ended, but info has no final observation for it "
+                    f"under {', '.join(_FINAL_KEYS)}"
+                )
+            finals = {env: finals[env] for env in envs}
         return _with_rows(observations, finals, self._space) if finals else observations
 
     def _check_steps(self, array: Array, name: str) -> None:
@@ -221,13 +243,16 @@ def _number_or_beside(owner: Array, value: object) -> object:
 
 
 def _finals_in(info: Any) -> dict[int, Any]:
-    if isinstance(info, Mapping):
-        finals = info.get("final_obs", ())
-        present = info.get("_final_obs", [True] * len(finals))
-        finals = [final if there else None for final, there in zip(finals, present, strict=True)]
-    else:  # from the wrapper DictInfoToList
-        finals = [each.get("final_obs") for each in info]
-    return {env: final for env, final in enumerate(finals) if final is not None}
+    found: dict[int, Any] = {}
+    for key in reversed(_FINAL_KEYS):
+        if isinstance(info, Mapping):
+            finals = info.get(key, ())
+            present = info.get(f"_{key}", [True] * len(finals))
+            finals = [each if there else None for each, there in zip(finals, present, strict=True)]
+        else:  # from Stable-Baselines3, or the wrapper DictInfoToList
+            finals = [each.get(key) for each in info]
+        found |= {env: final for env, final in enumerate(finals) if final is not None}
+    return found
 
 
 def _with_rows(batch: Any, rows: dict[int, Any], space: Any) -> Any:

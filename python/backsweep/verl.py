@@ -6,6 +6,7 @@ each function returns ``(advantages, returns)``, with 0 at masked tokens.
 """
 
 import os
+import warnings
 from typing import Any
 
 from ._extras import needs_extra
@@ -107,6 +108,12 @@ def _by_group(rewards: Array, mask: Array, index: Any, **options: Any) -> tuple[
     # A list can join scores on any device.
     labels = index.tolist() if hasattr(index, "tolist") else index
     advantages = group_advantages(scores, labels, **options)[:, None].where(mask.bool(), 0)
+    if isinstance(labels, list) and len(set(labels)) == len(labels) > 1:
+        warnings.warn(
+            "every group has one response, so every advantage is 0; set "
+            "actor_rollout_ref.rollout.n above 1",
+            stacklevel=3,
+        )
     return advantages, advantages
 
 

@@ -14,7 +14,8 @@ static bsw_status check_next_q(const bsw_call *call) {
     states.ndim--;
     if (same_shape(&states, call->lead)) return BSW_OK;
     return BSW_FAIL(&call->context, BSW_BAD_VALUE,
-                    "next_q has shape %s, expected %s like rewards and then an axis of actions",
+                    "next_q has shape %s, expected one more axis than rewards, which has shape %s: "
+                    "the same axes, and then one of actions",
                     shape_phrase(next_q).text, shape_phrase(call->lead).text);
 }
 

@@ -240,3 +240,15 @@ def test_out_may_not_overlap(backend):
 
     backsweep.gae(**args | {"rewards": memory[8:]}, out=(first, second))
     assert backend.to_numpy(second).tolist() == [4, 3, 2, 1]
+
+
+def test_input_that_is_likely_misread_gets_a_warning(recwarn):
+    for shape, size in [((8, 4), 4), ((8, 1), 4), ((8, 3), 6)]:
+        backsweep.group_advantages(np.ones(shape), size)
+    backsweep.nstep_transitions(np.ones(8), gamma=0.5, n=1, at=(5, 7))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="straddle its rows"):
+        backsweep.group_advantages(np.ones((8, 3)), 4)
+    with pytest.warns(UserWarning, match="ravel_multi_index"):
+        pair = np.array([5, 7]), np.array([0, 2])
+        backsweep.nstep_transitions(np.ones((8, 3)), gamma=0.5, n=1, axis=0, at=pair)

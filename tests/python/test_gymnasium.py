@@ -246,6 +246,20 @@ def test_final_observations_of_nested_spaces(gym, info_as_list):
     np.testing.assert_equal(observations, before)
 
 
+@pytest.mark.parametrize("key", ["final_obs", "final_observation", "terminal_observation"])
+def test_final_observations_under_each_name_and_where_ended(key):
+    autoreset = Autoreset(SimpleNamespace(num_envs=2), mode="same-step")
+    observations, everywhere = np.array([[1], [2]]), {key: np.array([[7], [8]])}
+    assert autoreset.final_observations(observations, [{}, {key: [8]}]).tolist() == [[1], [8]]
+    assert autoreset.final_observations(observations, everywhere).tolist() == [[7], [8]]
+    assert autoreset.final_observations(observations, everywhere, ended=[1, 0]).tolist() == [
+        [7],
+        [2],
+    ]
+    with pytest.raises(ValueError, match="environment 0 ended, but info has no final"):
+        autoreset.final_observations(observations, [{}, {key: [8]}], ended=[True, True])
+
+
 def test_final_observations_stay_in_their_library(backend):
     info = {"final_obs": np.array([[7.0], [8.0]]), "_final_obs": np.array([False, True])}
     observations = backend.from_numpy(np.float32([[1], [2]]))

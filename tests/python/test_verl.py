@@ -204,3 +204,9 @@ for estimator, name in {NAMES}.items():
     output = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert output.split()[-8:] == ["backsweep.verl"] * 8
     assert core_algos.compute_gae_advantage_return.__module__ == core_algos.__name__
+
+
+def test_groups_that_all_have_one_response_get_a_warning():
+    ones = import_framework("torch").ones(3, 2)
+    with pytest.warns(UserWarning, match="every group has one response"):
+        ours.compute_grpo_outcome_advantage(ones, ones, np.array(["a", "b", "c"], object))
