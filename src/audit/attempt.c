@@ -221,6 +221,7 @@ void bsw_follow_theirs(attempt *a) {
             a->y[t] += weight_at(s, t) * drift;
             drift = s->theirs[t] - exact;
             if (a->values_added) drift -= a->values_added * a->given->values[t];
+            if (!isfinite(drift)) drift = 0; /* a NaN of theirs explains no other */
         }
     }
 }

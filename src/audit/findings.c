@@ -86,8 +86,13 @@ static void add_discount(audit *what, whole_verdict *v, const hypothesis *h, int
                    which == GAMMA ? "gamma" : "lam", h->discount[which],
                    is_array ? "the array that was given"
                             : bsw_number_phrase(which == GAMMA ? s->gamma : s->lam).text);
+    const bool are_plain_returns =
+        s->estimator == BSW_GAE && s->output == 1 && which == LAM && h->discount[LAM] == 1;
     describe(what, v, made, effect_alone(what, &alone, h), NULL,
-             "Check which number reaches the loop, and that no default overrides it.");
+             are_plain_returns
+                 ? "Add the values to the advantages, or if plain discounted returns are meant, "
+                   "audit them as such."
+                 : "Check which number reaches the loop, and that no default overrides it.");
 }
 
 static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) {

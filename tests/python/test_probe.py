@@ -241,3 +241,27 @@ def test_assert_correct_raises_with_the_report():
         assert_correct("gae", usual.one_more_value, names={"dones": "starts"})
     with pytest.raises(ValueError, match="require holds 'truncated'"):
         assert_correct("gae", usual.one_more_value, require=["truncated"])
+
+
+def test_the_advice_covers_the_parameters():
+    def every_next_value(rewards, values, next_value, gamma):
+        return rewards + gamma * next_value
+
+    assert '{"next_value": "next_values"}' in probe("td_targets", every_next_value).findings[0].fix
+
+    def no_final_value(rewards, values, truncated, bootstrap, gamma, lam):
+        return gae(rewards, values, truncated, bootstrap, gamma, lam)
+
+    assert "needs a parameter truncated_values" in probe("gae", no_final_value).findings[0].fix
+
+
+def test_an_exact_member_settles_the_order_of_a_pair():
+    def subtracts(rewards, values, terminated, bootstrap, gamma, lam):
+        x = gae(rewards, values, terminated, bootstrap, gamma, lam)
+        return x, x - values
+
+    assert [each.output for each in probe("gae", subtracts).findings] == [1]
+
+
+def test_nan_everywhere_gets_no_story():
+    assert faults(probe("returns", lambda rewards, gamma: rewards * np.nan)) == {"unexplained"}

@@ -100,6 +100,11 @@ def one_flag_for_the_last_step(rewards, last_value, done, gamma):
 
 
 @right(NUMPY, "td_targets")
+def one_step(reward, next_value, done, gamma=0.99):
+    return reward + gamma * next_value * (1 - done)
+
+
+@right(NUMPY, "td_targets")
 def discount_beside_gamma(reward, discount, next_values, gamma):
     return reward + gamma * discount * next_values
 
@@ -211,6 +216,14 @@ def tokens(token_level_rewards, response_mask, gamma, config=None, **kwargs):
         own = response_mask[:, t]
         total = own * (out[:, t] + gamma * total) + (1 - own) * total
         out[:, t] = total * own
+    return out
+
+
+@right(TORCH, "td_targets")
+def a_next_value_for_each_step(reward, value, terminated, next_value, gamma):
+    out = reward.clone()
+    for t in range(reward.shape[1]):
+        out[:, t] += gamma * next_value[:, t] * (1 - terminated[:, t].float())
     return out
 
 

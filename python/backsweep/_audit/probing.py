@@ -66,7 +66,9 @@ def _probe_over_time(
     report, ratio = _look_closer(estimator, way, report)
     remarks = [_describe(estimator, way, ratio)]
     if not report.ok:
-        report = _mention_other_readings(estimator, way, report)
+        first, *others = report.findings
+        first = _advised(first, after=_advice_on_parameters(estimator, way, first))
+        report = replace(report, findings=[first, *others])
     elif way.layout == "steps" and not layout:
         report, remark = _try_a_batch(estimator, way, report)
         remarks.append(remark)
@@ -110,17 +112,20 @@ def _find_convention(
 
     way = first_that_runs(conventions(reading, arrays, layout), run)
     report = _trial(estimator, way)
+
+    def or_better(ways: list[Convention]) -> tuple[Convention, Report]:
+        with suppress(Exception):
+            other = first_that_runs(ways, run)
+            if strangeness(second := _trial(estimator, other)) < strangeness(report):
+                return other, second
+        return way, report
+
     # No name tells these apart, and a function may run on both.
-    changes: list[dict[str, Any]] = []
-    if way.layout == "steps,envs" and not layout:
-        changes.append({"layout": "envs,steps"})
-    if way.reading.takes("values") and not way.reading.takes("bootstrap", "next_values"):
-        changes.append({"longer": tuple({*way.longer, "values"})})
-    for change in changes:
-        if not report.ok and (other := replace(way, **change)) != way:
-            with suppress(Exception):
-                if strangeness(second := _trial(estimator, other)) < strangeness(report):
-                    way, report = other, second
+    if not report.ok and way.layout == "steps,envs" and not layout:
+        way, report = or_better(conventions(reading, arrays, "envs,steps"))
+    could_be_longer = reading.takes("values") and not reading.takes("bootstrap", "next_values")
+    if not report.ok and could_be_longer and "values" not in way.longer:
+        way, report = or_better([replace(way, longer=("values", *way.longer))])
     return way, report
 
 
@@ -156,15 +161,20 @@ def _advised(finding: Finding, before: str = "", after: str = "") -> Finding:
     return replace(finding, message=message, fix=finding.fix + after)
 
 
-def _mention_other_readings(estimator: str, way: Convention, report: Report) -> Report:
-    for name, reading in way.reading.with_other_flags():
+def _advice_on_parameters(estimator: str, way: Convention, first: Finding) -> str:
+    for name, reading in way.reading.with_other_roles():
         if _passes(estimator, replace(way, reading=reading)):
             role = reading.roles[name]
             keyword = f'names={{"{name}": "{role}"}}'
-            advice = f" If {name} is meant as {role}, the function is right: pass {keyword}."
-            first, *others = report.findings
-            return replace(report, findings=[_advised(first, after=advice), *others])
-    return report
+            return f" If {name} is meant as {role}, the function is right: pass {keyword}."
+    is_at_truncation = any(formula.where == "truncated" for formula in first.formulas)
+    if (
+        is_at_truncation
+        and estimator != "returns"
+        and not way.reading.takes("truncated_values", "next_values")
+    ):
+        return " To be right at a truncation, it needs a parameter truncated_values or next_values."
+    return ""
 
 
 def _try_a_batch(estimator: str, way: Convention, report: Report) -> tuple[Report, str]:

@@ -30,6 +30,7 @@ _CONFUSED_WITH = {
     "starts": ("terminated",),
     "not_done": ("terminated", "mask", "discounts"),
     "discounts": ("not_done",),
+    "bootstrap": ("next_values",),
     "mask": ("not_done", "terminated"),
 }
 
@@ -83,11 +84,12 @@ class Reading:
                 }
                 yield replace(self, roles=self.roles | ends)
 
-    def with_other_flags(self) -> Iterator[tuple[str, "Reading"]]:
+    def with_other_roles(self) -> Iterator[tuple[str, "Reading"]]:
         """Yield the readings to mention if they pass, each after the parameter that differs."""
         for name, role in self.roles.items():
             for other in _CONFUSED_WITH.get(role, ()):
-                yield name, self._with(name, other)
+                if other != "next_values" or not self.takes(other):
+                    yield name, self._with(name, other)
 
 
 def read(estimator: str, function: Callable[..., Any], names: Mapping[str, str] | None) -> Reading:
@@ -112,6 +114,13 @@ def read(estimator: str, function: Callable[..., Any], names: Mapping[str, str] 
     # With names of its own, a function is unlikely to look for ours among its other keywords.
     if takes_any and all(name == role for name, role in roles.items()):
         roles |= {name: name for name in own if name != "next_values"}
+    # Without values, as in `reward + gamma * next_value`, there is a next value for each step.
+    if "values" in own and not {"values", "next_values"} & set(roles.values()):
+        roles |= {
+            name: "next_values"
+            for name in roles
+            if usual.get(name) == "bootstrap" and "next" in name and name not in given
+        }
     _drop_one_way_to_bootstrap(roles, parameters)
 
     wanted = [name for name in NUMBERS if name in own and name not in roles.values()]
@@ -206,7 +215,7 @@ def _check_complete(
     if not problems:
         return
     example = ", ".join(f'"{name}": ...' for name in unplaced or reading.unused or ["parameter"])
-    placed = ", ".join(f"{name} as {role}" for name, role in reading.roles.items())
+    placed = ", ".join(f"{name} as {role}" for name, role in reading.roles.items() if name != role)
     raise TypeError(
         f"the function {', and '.join(problems)}. Give roles with names={{{example}}}, or bind "
         f"other parameters with functools.partial. The roles are {', '.join(offered)}."

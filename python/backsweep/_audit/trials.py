@@ -95,7 +95,8 @@ def _choose_outputs(estimator: str, members: Members, right: Any, data: Rollouts
         )
         with np.errstate(all="ignore"):
             likeness = np.corrcoef(array[data["mask"]], wanted[output][data["mask"]])[0, 1]
-        return 4 * (said == output) + float(np.nan_to_num(abs(likeness)))
+        digits = -np.log10(1 - np.nan_to_num(abs(likeness)) + 1e-6)  # up to 6
+        return 20 * (said == output) + float(digits)
 
     count = min(len(members), 1 + (estimator in PAIRED))
     pairings = (
