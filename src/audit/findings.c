@@ -135,13 +135,18 @@ static const char *doubt_of_rewards(const audit_steps *s) {
 }
 
 /* A fit may take any constant input for another. */
-static const char *doubt_of_fit(const audit_steps *s, const recurrence *inside) {
+static const char *doubt_of_fit(const audit_steps *s, const recovery *found) {
+    const recurrence *inside = &found->places[0].yours;
     if (doubt_of_rewards(s)) return doubt_of_rewards(s);
     if (s->values && !is_zero(s->values, s->count) && bsw_is_constant(s, s->values))
         return "The values are all the same, so this data cannot tell which of them a step reads.";
     const audit_steps sequences = {.count = s->sequences};
     if (bsw_weight_of(inside, TERM_BOOTSTRAP, 0) != 0 && bsw_is_constant(&sequences, s->bootstraps))
         return "There is only one bootstrap, so this data cannot tell it from any other constant.";
+    if (found->lacks_rewards)
+        return "Rewards that are 0 at every such step hide their weights in this data.";
+    if (found->wrong && found->most_steps < 3)
+        return "Only a step or two show it, and other formulas may fit those too.";
     return NULL;
 }
 
@@ -190,7 +195,7 @@ static void add_recovered(const audit *what, whole_verdict *v, const recovery *f
         describe(what, v, bsw_claim(v, "branches_on_reward"), at,
                  "The formula depends on whether the reward is 0.",
                  "End the running sum where a flag ends the episode, whatever the reward.");
-    add_formulas(what, v, first, found, doubt_of_fit(&what->steps, &found->places[0].yours));
+    add_formulas(what, v, first, found, doubt_of_fit(&what->steps, found));
 }
 
 static void add_rescaling(audit *what, whole_verdict *v) {

@@ -93,6 +93,19 @@ def test_one_data_set_is_enough(steps, whitens, dtype, rng):
     )
 
 
+def test_rewards_of_0_leave_a_formula_open(rng):
+    rewards, values = rng.normal(size=(2, 100))
+    ends = np.arange(100) % 10 == 4
+    call = {"gamma": 0.9, "bootstrap": 1, "terminated": ends}
+    for given, is_open in ((rewards, False), (rewards * ~ends, True)):
+        result = backsweep.td_targets(given, values, **call) - ends * values
+        (finding,) = audit("td_targets", result, given, values, **call).findings
+        assert finding.formulas == (
+            ("terminated", {"rewards[t]": 1, "values[t]": -1}, {"rewards[t]": 1}),
+        )
+        assert finding.is_ambiguous == is_open
+
+
 def test_a_known_kind_has_formulas_even_on_little_data():
     (finding,) = audit("returns", [10, 9, 10.1, 19.09], [10, 0, 2, 10], gamma=0.9).findings
     assert finding.kind == "forward_pass"

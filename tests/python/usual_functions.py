@@ -91,6 +91,17 @@ def the_first_return_alone(rewards):
     return sum(GAMMA**t * reward for t, reward in enumerate(rewards))
 
 
+@right(NUMPY, "returns", "termination truncation mask bootstrap")
+def options_with_the_names_of_roles(rewards, gamma, baseline=0, bootstrap=False, start=0):
+    return plain_discounted_sum(rewards[start:], gamma) - baseline + bootstrap
+
+
+@right(NUMPY, "gae")
+def advantages_as_a_difference(rewards, value_preds, masks, gamma, lam):
+    out = returns = one_more_of_everything(rewards, value_preds, masks, gamma, lam)
+    return returns - value_preds, out
+
+
 @right(NUMPY, "returns")
 def one_flag_for_the_last_step(rewards, last_value, done, gamma):
     total, out = 0 if done else last_value, []

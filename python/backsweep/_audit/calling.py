@@ -138,5 +138,9 @@ def _returned_names(reading: Reading, count: int) -> list[str]:
         and isinstance(last.value, ast.Tuple)
         and len(last.value.elts) == count
     ):
-        return list(map(ast.unparse, last.value.elts))
+        # In `returns - values`, no name says what the whole is.
+        return [
+            "" if any(isinstance(node, ast.BinOp) for node in ast.walk(each)) else ast.unparse(each)
+            for each in last.value.elts
+        ]
     return [""] * count

@@ -28,7 +28,7 @@ _OVER_TIME = {
     "not_done": "not_done notdone masks nonterminal non_terminal not_terminal not_terminated "
     "continue cont alive",
     "discounts": "discounts discount_t pcont pcontinue gammas",
-    "starts": "start episode_start is_first first new reset",
+    "starts": "starts episode_start is_first first new reset",
     "next_start": "next_start next_done last_done next_episode_start last_episode_start "
     "next_terminated next_termination final_done",
     "mask": "mask response_mask action_mask loss_mask attention_mask completion_mask eos_mask "

@@ -108,6 +108,9 @@ def read(estimator: str, function: Callable[..., Any], names: Mapping[str, str] 
 
     of_groups = estimator == "group_advantages"
     usual = {name: usual_role(name, of_groups=of_groups) for name in parameters}
+    usual = {
+        name: role for name, role in usual.items() if not _is_an_option(parameters[name], role, own)
+    }
     guesses = {name: role for name, role in (usual | given).items() if role}
     roles = {name: given.get(name) or _in_context(name, guesses) for name in guesses}
     roles = {name: role for name, role in roles.items() if role in offered}
@@ -179,6 +182,18 @@ def _in_context(name: str, guesses: Mapping[str, str]) -> str:
     if "gamma" in others and (role == "discounts" or name == "discount"):  # dm_env's
         return "not_done"
     return "rewards" if role == ANY_SEQUENCE and "rewards" not in others else role
+
+
+def _is_an_option(parameter: Parameter, role: str | None, own: list[str]) -> bool:
+    """Whether it only shares the name of a role, as in ``bootstrap=True``."""
+    if role == "values" and role not in own:
+        return not _is_required(parameter)
+    return isinstance(parameter.default, bool) and role not in (
+        DONE,
+        "terminated",
+        "truncated",
+        "next_start",
+    )
 
 
 def _is_required(parameter: Parameter | None) -> bool:

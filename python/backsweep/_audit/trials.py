@@ -17,7 +17,7 @@ from .rollouts import STEPS, Rollouts, numbers_for
 _ABOUT_THE_INPUTS = ("reward_on_masked_step", "flag_on_masked_step")
 # What a returned member's name says that it is.
 _OUTPUT_NAMES = {
-    "returns": r"ret|target|\bvs\b|\+ val|^val\w* \+",
+    "returns": r"ret|target|\bvs\b",
     "errors": r"error",
     "advantages": r"adv|gae",
 }

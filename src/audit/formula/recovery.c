@@ -188,6 +188,14 @@ static recovery *new_recovery(recovering *job, size_t most_places) {
     return found;
 }
 
+/* The sample is that of `at`. */
+static void count_if_wrong(const recovering *job, recovery *found, const place_formulas *at) {
+    if (!is_wrong(at) || bsw_is_right_in_disguise(&job->fit, &at->yours)) return;
+    found->wrong++;
+    found->most_steps = (int)larger(found->most_steps, job->fit.row_count);
+    found->lacks_rewards |= at->place < ZERO_REWARD && bsw_lacks_rewards(&job->fit, at->place);
+}
+
 /* A loop that tests `reward != 0` has two formulas, and dense rewards show only one. */
 static recovery *find_branches(recovering *job) {
     regression *r = &job->fit;
@@ -202,7 +210,7 @@ static recovery *find_branches(recovering *job) {
         place_formulas *at = &found->places[found->count++];
         *at = (place_formulas){.place = place, .right = job->right_inside};
         at->is_found = bsw_find_formula(r, place, &(priors){{at->right}, 1, 0}, &at->yours);
-        found->wrong += is_wrong(at) && !bsw_is_right_in_disguise(&job->fit, &at->yours);
+        count_if_wrong(job, found, at);
         if (at->is_found) continue;
         free(found);
         found = NULL;
@@ -223,7 +231,7 @@ static recovery *find_formulas(recovering *job) {
     recovery *found = new_recovery(job, count);
     if (!found) return NULL;
     found->places[found->count++] = (place_formulas){INSIDE, true, inside, job->right_inside};
-    found->wrong = is_wrong(found->places);
+    count_if_wrong(job, found, found->places);
     for (int place = 1; place < PLACES; place++) {
         if (!has_steps[place]) continue;
         place_formulas *at = &found->places[found->count];
@@ -232,7 +240,7 @@ static recovery *find_formulas(recovering *job) {
         if (!is_worth_listing(job, found, at)) continue;
         found->count++;
         found->missing += !at->is_found;
-        found->wrong += is_wrong(at) && !bsw_is_right_in_disguise(&job->fit, &at->yours);
+        count_if_wrong(job, found, at);
     }
     return found;
 }

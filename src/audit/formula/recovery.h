@@ -14,8 +14,10 @@ typedef struct {
 
 typedef struct {
     formula_constants constants;
-    int missing; /* places at which no formula was found */
-    int wrong;   /* places whose formula the right results do not follow */
+    int missing;        /* places at which no formula was found */
+    int wrong;          /* places whose formula the right results do not follow */
+    int most_steps;     /* that were fitted at one of those */
+    bool lacks_rewards; /* at one of those */
     int count;
     /* INSIDE, and then those that have steps and a formula of their own. For a loop that branches,
      * NONZERO_REWARD and ZERO_REWARD alone. */

@@ -383,6 +383,25 @@ static void drop_terms_outside(const regression *r, recurrence *f) {
     }
 }
 
+/* A term that is 0 throughout the sample is not shown to be missing. */
+static void restore_unseen_terms(const regression *r, const recurrence *right, recurrence *f) {
+    for (const term *each = right->terms; each < right->terms + right->count; each++) {
+        if (each->source != TERM_RESULT && !rows_that_read(r, *each)) bsw_set_term(f, *each);
+    }
+}
+
+bool bsw_lacks_rewards(const regression *r, int place) {
+    for (int offset = -1; offset <= 1; offset++) {
+        bool is_inside = false, is_seen = false;
+        for (regression_row at = {0, 0}; !is_seen && seek(r, place, &at, r->steps.count); at.t++) {
+            is_inside |= is_in_sequence(r, at, offset);
+            is_seen = term_at(r, at, (term){TERM_REWARDS, offset, 1}) != 0;
+        }
+        if (is_inside && !is_seen) return true;
+    }
+    return false;
+}
+
 static bool find_miss(regression *r, int place, const recurrence *f, regression_row *at) {
     for (int index = 0; index < r->suspect_count; index++) {
         *at = r->suspects[index];
@@ -410,6 +429,7 @@ bool bsw_find_formula(regression *r, int place, const priors *likely, recurrence
     for (int round = 0; r->row_count && round < MOST_ROUNDS; round++) {
         bool is_fitted;
         if (!explain_sample(r, likely, found, &is_fitted)) return false;
+        restore_unseen_terms(r, &likely->formulas[0], found);
         if (place != INSIDE) drop_terms_outside(r, found);
         regression_row at;
         if (!find_miss(r, place, found, &at))

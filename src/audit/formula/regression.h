@@ -43,6 +43,9 @@ bool bsw_holds_at(const regression *r, const recurrence *f, regression_row at);
  * its other result, or substituted into itself, and so step over a wrong number. */
 bool bsw_is_right_in_disguise(const regression *r, const recurrence *f);
 
+/* Whether the reward at or beside a step of `place` is always 0, and so hides its weight. */
+bool bsw_lacks_rewards(const regression *r, int place);
+
 /* Makes the sample from the steps of `place` between `begin` and `end`. */
 void bsw_sample_rows(regression *r, int place, int64_t begin, int64_t end);
 
