@@ -93,6 +93,15 @@ bool bsw_count_from_start(attempt *a, int form) {
     return true;
 }
 
+/* gamma ** t * r */
+bool bsw_leave_unsummed(attempt *a, int form) {
+    if (a->steps.estimator != BSW_RETURNS ||
+        !bsw_count_from_start(a, REWARDS_BUT_NO_VALUE * STARTS + form))
+        return false;
+    a->steps.gamma = 0;
+    return true;
+}
+
 /* cumsum(gamma ** t * r), with or without restarts. */
 bool bsw_accumulate_forwards(attempt *a, int form) {
     if (a->steps.estimator != BSW_RETURNS) return false;

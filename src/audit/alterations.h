@@ -18,7 +18,7 @@ alteration bsw_shift_flags, bsw_read_own_value, bsw_terminate_at_truncation, bsw
 
 /* alter_sums.c */
 alteration bsw_discount_first_reward, bsw_miscount_window, bsw_trace_without_gamma,
-    bsw_discount_bootstrap_once, bsw_count_from_start, bsw_accumulate_forwards,
+    bsw_discount_bootstrap_once, bsw_count_from_start, bsw_leave_unsummed, bsw_accumulate_forwards,
     bsw_fold_tails_forwards, bsw_share_one_return, bsw_keep_values;
 finishing bsw_discount_once_more, bsw_discount_from_start, bsw_repeat_first_return;
 

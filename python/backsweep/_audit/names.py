@@ -14,11 +14,10 @@ _OVER_TIME = {
     "rewards": "reward r rew rwd token_level_reward token_reward",
     "values": "value v val vpred v_pred value_pred state_value v_s v_tm1 value_estimate "
     "critic_value old_value predicted_value pred_value baseline expected_q",
-    "next_values": "next_values next_vals next_vs next_state_value next_value_pred values_next v_t "
-    "v_s_ v_ values_ v_tp1 values_tp1 v_next vs_next",
-    "bootstrap": "bootstrap next_value next_val next_v nextvalue value_next last_value last_val "
-    "last_v v_last value_last last_r final_value final_val final_r bootstrap_value bootstrap_val "
-    "bootstrap_v nextvpred next_return last_state_value",
+    "next_values": "next_values next_vals next_vs values_next v_t v_s_ v_ values_ v_tp1 values_tp1 "
+    "v_next vs_next",
+    "bootstrap": "bootstrap next_value next_val next_v nextvalue nextvpred value_next v_last "
+    "value_last last_r final_value final_val final_r next_return",
     "truncated_values": "truncated_value trunc_value final_values final_vals final_obs_value "
     "terminal_value timeout_value",
     "terminated": "terminated termination terminal term terminate is_terminal is_terminated dw",
@@ -49,6 +48,7 @@ _OVER_TIME = {
     "pg_rho_max": "pg_rho_max clip_pg_rho clip_pg_rho_threshold",
     ANY_SEQUENCE: "x",
 }
+_VALUES_AT = {"next": "next_values", "last": "bootstrap", "bootstrap": "bootstrap"}
 _OF_GROUPS = {
     "scores": "score r reward rew token_level_reward token_level_score",
     "groups": "group group_id group_index id index uid label prompt_id prompt_index group_size "
@@ -75,4 +75,8 @@ def usual_role(name: str, *, of_groups: bool = False) -> str | None:
     for word in (whole, _AFFIXES.sub("", whole)):
         if role := roles.get(word) or roles.get(word.removesuffix("s")):
             return role
+    # Any name of the values serves after these, as in next_v_pred.
+    when, _, rest = whole.partition("_")
+    if when in _VALUES_AT and not of_groups and usual_role(rest) == "values":
+        return _VALUES_AT[when]
     return None

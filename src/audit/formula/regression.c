@@ -271,7 +271,7 @@ static bool round_weights(regression *r, const recurrence *right, double margin,
 /* A recurrence can be solved for its other result, or substituted into itself, and stay true. The
  * form to show is the one nearest to the right formula, in which errors do not grow. */
 static int cost_of(const recurrence *f, const recurrence *right) {
-    return 2 * bsw_difference(f, right).count + f->count + 3 * (fabs(carried_term(f).weight) > 1);
+    return 2 * bsw_difference(f, right).count + f->count + (fabs(carried_term(f).weight) > 1);
 }
 
 static recurrence inputs_of(const recurrence *f) {
