@@ -30,6 +30,7 @@ def results(call: dict[str, Any]) -> Iterator[tuple[str, list[str], np.ndarray]]
     yield "right", [], advantages()
     yield "a mistake", ["termination_ignored"], advantages(terminated=None)
     yield "two", ["termination_ignored", "wrong_lam"], advantages(terminated=None, lam=0.9)
+    yield "a formula", ["other_formula"], advantages(rewards=call["rewards"] + call["values"] / 2)
     corrupted = advantages()
     corrupted.flat[corrupted.size // 2] += 1
     yield "unexplained", ["unexplained"], corrupted

@@ -206,9 +206,10 @@ void bsw_find_tolerance(attempt *a) {
         fold_lam(a, &sums);
     }
     a->tolerance = bsw_run_kernel(a, &sums);
-    /* A small ratio shrinks a step's terms, but not the value that they are added to. */
+    /* A small ratio shrinks a step's terms, but not the value that they are added to. An infinite
+     * one leaves no bound. */
     for (int64_t t = 0; has_ratios(&s) && t < s.count; t++)
-        a->tolerance[t] += errors[t];
+        a->tolerance[t] = isnan(a->tolerance[t]) ? INFINITY : a->tolerance[t] + errors[t];
 }
 
 void bsw_follow_theirs(attempt *a) {

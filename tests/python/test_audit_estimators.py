@@ -31,6 +31,12 @@ def test_float32_copies_of_the_inputs_are_right(estimator, rng):
         assert audit(estimator, getattr(backsweep, estimator)(**call | narrow), **call).ok
 
 
+def test_a_ratio_that_overflows_leaves_the_other_steps_right():
+    call = {"rewards": [1, 2, 3], "values": [4, 5, 6], "log_ratios": [0, 0, 1000], "bootstrap": 0}
+    call |= {"gamma": 0, "rho_max": np.inf}
+    assert audit("vtrace", backsweep.vtrace(**call), **call).ok
+
+
 def changes(call):
     """Yield a kind, and the arguments with which the right code makes that mistake."""
     yield "termination_ignored", {"terminated": None}

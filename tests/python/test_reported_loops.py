@@ -40,7 +40,9 @@ def windows(rewards, gamma, n):
 @reported("nstep_returns", "bootstrap_discounted_once", "inside", values_3=0.9)
 def value_discounted_once(rewards, values, last_value, gamma, n_step):
     """Reported to jakegrigsby/AdvancedPacmanDQNs."""
-    return windows(rewards, gamma, n_step) + gamma * np.append(values[n_step:], [last_value] * n_step)
+    return windows(rewards, gamma, n_step) + gamma * np.append(
+        values[n_step:], [last_value] * n_step
+    )
 
 
 @reported("returns", "other_formula", "inside", result_1=1.9)
