@@ -65,9 +65,10 @@ static bool adds_values_to(const audit *returns, const audit *advantages) {
     return true;
 }
 
-static bool has_kind(const whole_verdict *v, const char *kind) {
-    for (int index = 0; index < v->entry_count; index++) {
-        if (!strcmp(v->entries[index].finding.kind, kind)) return true;
+/* That note, or for NULL any fault. */
+static bool has_finding(const whole_verdict *v, const char *note) {
+    for (const entry *made = v->entries; made < v->entries + v->entry_count; made++) {
+        if (note ? !strcmp(made->finding.kind, note) : !made->finding.is_note) return true;
     }
     return false;
 }
@@ -81,8 +82,10 @@ static bool audit_output(audit *what, int output, const audit *first, whole_verd
     what->bench.precision =
         bsw_find_precision(&what->steps, what->call->args, what->result->type, what->is_from_text);
     const bool is_sum = output == 1 && adds_values_to(what, first);
-    if (is_sum && !has_kind(v, "whitened")) return true; /* it has the same findings */
-    const diagnosis found = bsw_diagnose(what, is_sum);
+    const bool is_from_whitened = is_sum && has_finding(v, "whitened");
+    /* Such a sum has the findings of its advantages, but its own numbers on masked steps. */
+    if (is_sum && !is_from_whitened && (has_finding(v, NULL) || !what->steps.mask)) return true;
+    const diagnosis found = bsw_diagnose(what, is_from_whitened);
     if (!what->bench.room.failed) {
         bsw_add_findings(what, &found, v);
         bsw_describe_data(what, v);

@@ -309,6 +309,9 @@ def test_a_result_on_a_masked_step_is_a_note():
         ("result_on_masked_step", 1, 7)
     ]
     assert not audit("returns", [2, 0, 1], [1, 0, 1], gamma=1, mask=[1, 0, 1]).findings
+    call = {"gamma": 1, "lam": 1, "bootstrap": 0, "mask": [1, 0]}
+    (note,) = audit("gae", ([-1, 0], [1, 3]), [1, 0], [2, 3], **call).findings
+    assert (note.kind, note.output) == ("result_on_masked_step", 1)
 
 
 def test_one_number_is_blamed_on_what_it_can_show():

@@ -79,6 +79,21 @@ def test_a_probe_holds_the_ratios_still_to_find_a_formula():
     )
 
 
+def test_vtraces_advantages_have_a_formula_where_the_limits_differ():
+    def richer_where_clipped(rewards, values, log_ratios, bootstrap, gamma, rho_max, c_max):
+        shifted = np.where(log_ratios > np.log(rho_max), values / 2, 0)
+        call = {"gamma": gamma, "bootstrap": bootstrap, "rho_max": rho_max, "c_max": c_max}
+        return backsweep.vtrace(rewards + shifted, values, log_ratios, pg_rho_max=rho_max, **call)
+
+    # A[t] = rho * d[t] + gamma * (rho * (rho - c) * d[t+1] + c * A[t+1])
+    where, yours, right = probe("vtrace", richer_where_clipped).findings[0].formulas[0]
+    later = 0.9 * 1.5 * 0.25
+    expected = {"rewards[t]": 1.5, "rewards[t+1]": later, "result[t+1]": 0.9 * 1.25}
+    expected |= {"values[t]": -1.5, "values[t+1]": 1.35 - later, "values[t+2]": 0.9 * later}
+    assert (where, right) == ("inside", pytest.approx(expected))
+    assert yours == pytest.approx(expected | {"values[t]": -0.75, "values[t+1]": 1.35 - later / 2})
+
+
 def test_retrace_with_the_ratio_of_the_step_itself_is_named():
     def own_ratio(rewards, q_values, next_values, log_ratios, gamma):
         early = np.append(0, log_ratios[:-1])

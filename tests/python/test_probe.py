@@ -265,3 +265,19 @@ def test_an_exact_member_settles_the_order_of_a_pair():
 
 def test_nan_everywhere_gets_no_story():
     assert faults(probe("returns", lambda rewards, gamma: rewards * np.nan)) == {"unexplained"}
+
+
+def test_done_beside_truncated_may_be_true_at_both_kinds_of_end():
+    def targets(rewards, next_values, dones, timeouts, gamma):
+        return backsweep.returns(
+            rewards,
+            gamma=gamma,
+            next_values=next_values,
+            terminated=dones & ~timeouts,
+            truncated=dones,
+        )
+
+    fix = probe("returns", targets).findings[0].fix
+    assert 'both kinds of end, the function is right: pass names={"dones": "truncated"}' in fix
+    report = probe("returns", targets, names={"dones": "truncated"})
+    assert report.ok and report.untested == ["mask"]

@@ -103,8 +103,8 @@ def advantages_as_a_difference(rewards, value_preds, masks, gamma, lam):
 
 
 @right(NUMPY, "returns")
-def one_flag_for_the_last_step(rewards, last_value, done, gamma):
-    total, out = 0 if done else last_value, []
+def one_flag_for_the_last_step(rewards, R, done, gamma):
+    total, out = 0 if done else R, []
     for reward in rewards[::-1]:
         out.append(total := reward + gamma * total)
     return out[::-1]

@@ -166,7 +166,8 @@ def _advice_on_parameters(estimator: str, way: Convention, first: Finding) -> st
         if _passes(estimator, replace(way, reading=reading)):
             role = reading.roles[name]
             keyword = f'names={{"{name}": "{role}"}}'
-            return f" If {name} is meant as {role}, the function is right: pass {keyword}."
+            meaning = "true at both kinds of end" if role == "truncated" else f"meant as {role}"
+            return f" If {name} is {meaning}, the function is right: pass {keyword}."
     is_at_truncation = any(formula.where == "truncated" for formula in first.formulas)
     if (
         is_at_truncation

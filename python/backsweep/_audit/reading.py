@@ -60,6 +60,12 @@ class Reading:
     def takes(self, *roles: str) -> bool:
         return any(role in roles for role in self.roles.values())
 
+    @property
+    def tells_ends_apart(self) -> bool:
+        """Whether it can tell a termination by a flag for any end, and one for truncations."""
+        cuts = {name for name, role in self.roles.items() if role == "truncated"}
+        return bool(cuts & self.any_end and cuts - self.any_end)
+
     def call(self, arguments: dict[str, Any]) -> Any:
         keywords = dict(arguments)
         positional = [
@@ -90,6 +96,8 @@ class Reading:
             for other in _CONFUSED_WITH.get(role, ()):
                 if other != "next_values" or not self.takes(other):
                     yield name, self._with(name, other)
+            if name in self.any_end and role == "terminated" and self.takes("truncated"):
+                yield name, self._with(name, "truncated")
 
 
 def read(estimator: str, function: Callable[..., Any], names: Mapping[str, str] | None) -> Reading:
@@ -181,6 +189,8 @@ def _in_context(name: str, guesses: Mapping[str, str]) -> str:
         return "truncated" if "next_values" in others else "terminated"
     if "gamma" in others and (role == "discounts" or name == "discount"):  # dm_env's
         return "not_done"
+    if name == "R" and "rewards" in others:  # the running return, as A3C's paper calls it
+        return "bootstrap"
     return "rewards" if role == ANY_SEQUENCE and "rewards" not in others else role
 
 

@@ -61,9 +61,11 @@ def make_up(
     data = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     marks = data.pop("marks") if flags else np.full_like(data.pop("marks"), ".")
     terminated = marks == "T"
-    terminated[:, :-1] &= reading.takes(*ENDINGS)
+    terminated[:, :-1] &= reading.takes(*ENDINGS) or reading.tells_ends_apart
     terminated[:, -1] &= (
-        reading.takes(*set(ENDINGS) - {"starts"}, "next_start") or "flags" in longer
+        reading.takes(*set(ENDINGS) - {"starts"}, "next_start")
+        or reading.tells_ends_apart
+        or "flags" in longer
     )
     truncated = (marks == "C") & reading.takes("truncated")
     mask = (marks != "m") | (not reading.takes("mask"))
