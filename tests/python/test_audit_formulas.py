@@ -93,6 +93,19 @@ def test_one_data_set_is_enough(steps, whitens, dtype, rng):
     )
 
 
+def test_whitening_is_undone_at_the_scale_that_leaves_most_weights_right():
+    def reads_ahead(rewards, values, bootstrap, gamma, lam):
+        later = np.append(rewards[1:], 0) / 2
+        return backsweep.whiten(
+            backsweep.gae(later, values, bootstrap=bootstrap, gamma=gamma, lam=lam)[0]
+        )
+
+    _, yours, _ = probe("gae", reads_ahead).findings[0].formulas[0]
+    assert yours == pytest.approx(
+        {"rewards[t+1]": 0.5, "values[t]": -1, "values[t+1]": 0.9, "result[t+1]": 0.63}
+    )
+
+
 def test_rewards_of_0_leave_a_formula_open(rng):
     rewards, values = rng.normal(size=(2, 100))
     ends = np.arange(100) % 10 == 4

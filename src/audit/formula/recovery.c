@@ -293,13 +293,17 @@ static recovery *recover_unmasked(recovering *job, const uint8_t *gaps, audit_be
     bsw_find_surroundings(&r->steps, gaps, r->constants.reach, job->around);
     if (!is_whitened(how)) return find_at_any_precision(job, &precision);
 
-    count_places_within(job, 1);
-    assign_places(job);
     r->tolerance = tolerance_of(precision.each_step, precision.stored);
     double *before = bsw_allocate_steps(r->steps.count * (int64_t)sizeof *before);
     job->failed = !before;
     recovery *found = NULL;
-    if (before && bsw_unwhiten(r, &job->right_inside, how, before)) {
+    bool is_undone = false;
+    for (int distance = 1; before && !is_undone && distance <= NEARBY; distance += NEARBY - 1) {
+        count_places_within(job, distance);
+        assign_places(job);
+        is_undone = bsw_unwhiten(r, &job->right_inside, how, before);
+    }
+    if (is_undone) {
         for (int64_t t = 0; t < r->steps.count; t++) {
             if (isnan(before[t])) job->around[t].places[0] = NO_PLACE;
         }

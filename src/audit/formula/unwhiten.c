@@ -6,22 +6,31 @@
 
 enum { MOST_RUNS_TRIED = 8, FEWEST_ROWS = 4 };
 
+/* Of a recurrence and the same solved for its other result, the one that decays counts as shorter.
+ */
+static int length_of(const recurrence *f) {
+    return 2 * f->count + (fabs(carried_term(f).weight) > 1);
+}
+
 static bool fit_a_run(regression *r, const recurrence *right, whitening how, recurrence *f) {
-    static const int carried[] = {1, -1};
+    static const int carried[] = {1, -1, 2, 3};
     audit_run run = {0};
     for (int tried = 0; tried < MOST_RUNS_TRIED && bsw_next_run(&r->steps, how.over, &run);
          tried++) {
         bsw_sample_rows(r, INSIDE, run.begin, run.end);
         bool has_one = false;
-        for (int way = 0; way < 2; way++) {
+        for (size_t way = 0; way < sizeof carried / sizeof *carried; way++) {
             recurrence start = *right, fitted;
             bsw_set_term(&start, (term){TERM_RESULT, 1, 0});
             bsw_set_term(&start, (term){TERM_RESULT, carried[way], 1});
             bsw_set_term(&start, (term){TERM_ONE, 0, 1});
             if (!bsw_fit_sample(r, &start, &fitted)) continue;
             bsw_set_term(&fitted, (term){TERM_ONE, 0, 0});
-            if (bsw_weight_of(&fitted, TERM_REWARDS, 0) == 0 ||
-                (has_one && fitted.count >= f->count))
+            const bool has_inputs = fitted.count && fitted.terms[0].source != TERM_RESULT;
+            const bool is_solved_backwards =
+                carried[way] < 0 && fabs(carried_term(&fitted).weight) > 1;
+            if (!has_inputs || is_solved_backwards ||
+                (has_one && length_of(&fitted) >= length_of(f)))
                 continue;
             *f = fitted;
             has_one = true;
@@ -55,11 +64,28 @@ static affine fit_line(const regression *r, const recurrence *f, audit_run run) 
     return (affine){scale, y_mean - scale * x_mean};
 }
 
+/* The factor by which most of the inputs' weights differ from the right ones. */
+static double scale_of(const recurrence *f, const recurrence *right) {
+    double scales[MOST_TERMS], best = fabs(f->terms[0].weight);
+    int count = 0, most_votes = 0;
+    for (const term *each = f->terms; each < f->terms + f->count; each++) {
+        const double weight = bsw_weight_of(right, each->source, each->offset);
+        if (weight != 0 && each->source != TERM_RESULT)
+            scales[count++] = fabs(each->weight / weight);
+    }
+    for (int index = 0; index < count; index++) {
+        int votes = 0;
+        for (int other = 0; other < count; other++)
+            votes += fabs(scales[other] / scales[index] - 1) < 1e-3;
+        if (votes > most_votes) best = scales[index], most_votes = votes;
+    }
+    return best;
+}
+
 bool bsw_unwhiten(regression *r, const recurrence *right, whitening how, double *before) {
     recurrence f = {0};
     if (!fit_a_run(r, right, how, &f)) return false;
-    const double own = bsw_weight_of(&f, TERM_REWARDS, 0) / bsw_weight_of(right, TERM_REWARDS, 0);
-    const double unit = how.scaled ? fabs(own) : 1;
+    const double unit = how.scaled ? scale_of(&f, right) : 1;
     for (audit_run run = {0}; bsw_next_run(&r->steps, how.over, &run);) {
         const affine line = fit_line(r, &f, run);
         const double shift = how.centred ? line.shift / (1 - carried_term(&f).weight) : 0;

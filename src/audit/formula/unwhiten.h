@@ -6,7 +6,7 @@
 #include "audit/whitening.h"
 
 /* Writes the result as it was before, or NaN in a run that cannot tell. The scale is lost for good,
- * so a step's own reward is taken to have the right weight. */
+ * so the one is taken that leaves most weights right. */
 bool bsw_unwhiten(regression *r, const recurrence *right, whitening how, double *before);
 
 #endif
