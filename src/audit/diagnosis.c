@@ -91,6 +91,28 @@ static bool can_show_rescaling(const audit *what) {
     return count == FEWEST_TO_RESCALE;
 }
 
+/* Whether one scale and shift turn the right result into theirs, or else one for each sequence. */
+static whitening find_rescaling(const audit *what, evidence *e) {
+    const audit_steps *s = &what->steps;
+    if (!can_show_rescaling(what)) return (whitening){0};
+    hypothesis h = {.whitening = {.centred = true, .scaled = true}};
+    if (bsw_reproduces(e, &h)) return h.whitening;
+    int64_t live = 0;
+    for (int64_t t = s->judged_begin; t < s->judged_end; t++)
+        live += is_live(s, t);
+    h.whitening.over = RUN_OF_SEQUENCE;
+    const bool can_show = s->sequences > 1 && live >= FEWEST_TO_RESCALE * s->sequences;
+    return can_show && bsw_reproduces(e, &h) ? h.whitening : (whitening){0};
+}
+
+static bool is_all_zero(const audit *what) {
+    const audit_steps *s = &what->steps;
+    for (int64_t t = s->judged_begin; t < s->judged_end; t++) {
+        if (is_live(s, t) && s->theirs[t] != 0) return false;
+    }
+    return !is_single(what->result);
+}
+
 /* A mean of 0 or a deviation of 1 may come about without whitening. */
 static void drop_chance_whitening(evidence *e, hypothesis *h) {
     hypothesis plain = *h;
@@ -171,22 +193,31 @@ static bool is_shuffled(audit *what) {
 
 static void explain(audit *what, evidence *e, diagnosis *found) {
     explanations *known = &found->known;
+    /* Too many pairs of mistakes give 0 everywhere for a match to mean anything. */
+    found->is_all_zero = is_all_zero(what);
+    if (found->is_all_zero) {
+        search_one_mistake(what, e, &(hypothesis){0}, known);
+        return;
+    }
     const hypothesis base = {.whitening = bsw_find_whitening(&what->steps, &what->bench.precision)};
     search_known(what, e, &base, known);
     if (known->count) return;
-    const hypothesis rescaled = {.whitening = {.centred = true, .scaled = true}};
-    found->is_rescaled = can_show_rescaling(what) && bsw_reproduces(e, &rescaled);
+    found->rescaling = find_rescaling(what, e);
+    const bool is_rescaled = is_whitened(found->rescaling);
     /* A deviation of 1 means whitening that put the mean back. */
-    if (found->is_rescaled && base.whitening.scaled) known->found[known->count++] = rescaled;
+    if (is_rescaled && found->rescaling.over == RUN_OF_ALL && base.whitening.scaled)
+        known->found[known->count++] = (hypothesis){.whitening = found->rescaling};
     if (known->count) return;
+    /* What is centred on its own mean may well be scaled by another of its statistics. */
+    if (is_rescaled && base.whitening.centred) return;
     recover(what, base.whitening, found);
-    if (found->is_rescaled && found->formulas &&
+    if (is_rescaled && found->formulas &&
         carried_term(&found->formulas->places[0].yours).offset > 1) {
         /* Such a formula only subtracts a shift from itself. */
         free(found->formulas);
         found->formulas = NULL;
     }
-    if (found->is_rescaled || (found->formulas && !found->formulas->missing)) return;
+    if (is_rescaled || (found->formulas && !found->formulas->missing)) return;
     const audit_precision *precision = &what->bench.precision;
     const bool fits_16_bits = precision->fits[BSW_FLOAT16] || precision->fits[BSW_BFLOAT16];
     if (fits_16_bits || precision->digits.absolute > 0) bsw_search(e, &base, 2, BLURRED, known);

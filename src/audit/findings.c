@@ -86,13 +86,17 @@ static void add_discount(audit *what, whole_verdict *v, const hypothesis *h, int
                    which == GAMMA ? "gamma" : "lam", h->discount[which],
                    is_array ? "the array that was given"
                             : bsw_number_phrase(which == GAMMA ? s->gamma : s->lam).text);
-    const bool are_plain_returns =
-        s->estimator == BSW_GAE && s->output == 1 && which == LAM && h->discount[LAM] == 1;
-    describe(what, v, made, effect_alone(what, &alone, h), NULL,
-             are_plain_returns
-                 ? "Add the values to the advantages, or if plain discounted returns are meant, "
-                   "audit them as such."
-                 : "Check which number reaches the loop, and that no default overrides it.");
+    const char *cause = NULL;
+    const char *fix = "Check which number reaches the loop, and that no default overrides it.";
+    /* Code that has no lam at all makes these two mistakes. */
+    if (which == LAM && s->estimator == BSW_GAE && s->output == 1 && h->discount[LAM] == 1)
+        fix = "Add the values to the advantages, or if plain discounted returns are meant, "
+              "audit them as such.";
+    if (which == LAM && s->estimator == BSW_VTRACE && s->output == 0 && h->discount[LAM] == 0) {
+        cause = "The advantages go on from the next step's value alone, as if lam were 0.";
+        fix = "Build them from the next step's V-trace return, not from values[t+1].";
+    }
+    describe(what, v, made, effect_alone(what, &alone, h), cause, fix);
 }
 
 static void add_explanation(audit *what, whole_verdict *v, const hypothesis *h) {
@@ -198,17 +202,18 @@ static void add_recovered(const audit *what, whole_verdict *v, const recovery *f
     add_formulas(what, v, first, found, doubt_of_fit(&what->steps, found));
 }
 
-static void add_rescaling(audit *what, whole_verdict *v) {
+static void add_rescaling(audit *what, whole_verdict *v, whitening how) {
     attempt a;
     entry *made = bsw_claim(v, "unexplained");
     if (!made || !bsw_predict(&a, &what->bench, &what->steps, &(hypothesis){0}, RESULT_ONLY))
         return;
-    const affine map =
-        bsw_whiten_like_theirs(&a, &what->steps, (whitening){.centred = true, .scaled = true});
-    (void)snprintf(
-        made->cause, sizeof made->cause,
-        "The result is the right one times %.6g, plus %.6g, which no known mistake explains.",
-        map.scale, fabs(map.shift) < 1e-6 * fabs(map.scale) ? 0 : map.shift);
+    const affine map = bsw_whiten_like_theirs(&a, &what->steps, how);
+    (void)snprintf(made->cause, sizeof made->cause,
+                   "%s is the right one times %.6g, plus %.6g, which no known mistake explains.",
+                   how.over == RUN_OF_ALL
+                       ? "The result"
+                       : "Each sequence has a scale and a shift of its own. The last one's result",
+                   map.scale, fabs(map.shift) < 1e-6 * fabs(map.scale) ? 0 : map.shift);
     describe(what, v, made, effect_of(what, what->steps.theirs), NULL,
              "Audit it before any scaling; if it was whitened, leave masked steps out of the "
              "statistics.");
@@ -240,7 +245,10 @@ void bsw_add_findings(audit *what, const diagnosis *found, whole_verdict *v) {
     for (int64_t t = what->steps.judged_begin; t < what->steps.judged_end; t++)
         v->verdict.steps += is_live(&what->steps, t);
     if (found->known.count) {
+        const int first = v->entry_count;
         add_known(what, v, &found->known);
+        for (int index = first; found->is_all_zero && index < v->entry_count; index++)
+            v->entries[index].doubt = "The result is 0 at every step, which has other causes too.";
         add_whitening(what, v, found->known.found[0].whitening);
     } else if (found->formulas) {
         add_recovered(what, v, found->formulas);
@@ -248,8 +256,12 @@ void bsw_add_findings(audit *what, const diagnosis *found, whole_verdict *v) {
         if (found->is_in_16_bits)
             add_to_wrong_steps(what, v, narrow->kind, narrow->cause, narrow->fix);
         add_whitening(what, v, found->whitening);
-    } else if (found->is_rescaled) {
-        add_rescaling(what, v);
+    } else if (is_whitened(found->rescaling)) {
+        add_rescaling(what, v, found->rescaling);
+    } else if (found->is_all_zero) {
+        add_to_wrong_steps(
+            what, v, "unexplained", "The result is 0 at every step.",
+            "Check that the loop runs, and that it fills the array that is returned.");
     } else if (found->is_shuffled) {
         add_to_wrong_steps(
             what, v, "order_shuffled", "The results are the right numbers in another order.",

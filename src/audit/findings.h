@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     explanations known;
     recovery *formulas;
-    bool is_rescaled; /* the right result, times a number and plus another */
+    whitening rescaling; /* the right result, times a number and plus another */
+    bool is_all_zero;
     bool is_shuffled;
     bool is_from_whitened; /* returns that are whitened advantages plus the values */
 

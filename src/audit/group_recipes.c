@@ -70,8 +70,12 @@ static double spread_of(const grouped_scores *data, const group_recipe *recipe, 
 static double divisor(const grouped_scores *data, const group_recipe *recipe, int64_t index) {
     if (recipe->spread == OVER_NOTHING) return 1;
     const double spread = spread_of(data, recipe, index);
-    return recipe->eps_use == EPS_UNDER_THE_ROOT ? sqrt(spread * spread + recipe->eps)
-                                                 : spread + recipe->eps;
+    switch (recipe->eps_use) {
+    case EPS_UNDER_THE_ROOT: return sqrt(spread * spread + recipe->eps);
+    case EPS_AS_FLOOR: return fmax(spread, recipe->eps);
+    case EPS_AFTER_DIVIDING: return spread;
+    default: return spread + recipe->eps;
+    }
 }
 
 /* The baseline and the spread are each off by the rounding of the largest score. */
@@ -93,7 +97,8 @@ static bool holds(const grouped_scores *data, const group_recipe *recipe) {
         const double by = divisor(data, recipe, index);
         /* Equal scores over no eps give NaN, or their rounding over itself. */
         if (!is_live(s, index) || (by == 0 && recipe->eps_use != EPS_AS_GIVEN)) continue;
-        const double y = by == 0 ? 0 : centred(data, recipe, index) / by;
+        const double added = recipe->eps_use == EPS_AFTER_DIVIDING ? recipe->eps : 0;
+        const double y = by == 0 ? 0 : centred(data, recipe, index) / by + added;
         const double tolerance = by == 0 ? 0 : bsw_group_tolerance(data, recipe, index);
         if (isfinite(y) ? !(fabs(s->theirs[index] - y) <= tolerance) : isfinite(s->theirs[index]))
             return false;
@@ -109,8 +114,20 @@ static bool fit_eps(const grouped_scores *data, group_recipe *recipe) {
     const double by = centred(data, recipe, at) / data->entries.theirs[at];
     const double spread = spread_of(data, recipe, at);
     const double noise = data->precision.declared.relative * group_of(data, recipe, at)->largest;
-    if (!(by - spread > noise)) return holds(data, recipe);
-    const double exact = recipe->eps_use == EPS_FITTED ? by - spread : by * by - spread * spread;
+    double exact;
+    switch (recipe->eps_use) {
+    case EPS_UNDER_THE_ROOT: exact = by * by - spread * spread; break;
+    case EPS_AS_FLOOR: exact = by; break;
+    case EPS_AFTER_DIVIDING:
+        exact = data->entries.theirs[at] - centred(data, recipe, at) / spread;
+        break;
+    default: exact = by - spread;
+    }
+    if (!(recipe->eps_use == EPS_AFTER_DIVIDING ? exact > 0 : by - spread > noise))
+        return holds(data, recipe);
+    /* A floor above the whole batch's spread is a divisor of its own. */
+    if (recipe->eps_use == EPS_AS_FLOOR && exact * exact * data->batch.count > data->batch.squares)
+        return false;
     for (int digits = 1; digits <= 2; digits++) {
         const double scale = pow(10, digits - 1 - floor(log10(exact)));
         recipe->eps = rint(exact * scale) / scale;
@@ -122,5 +139,5 @@ static bool fit_eps(const grouped_scores *data, group_recipe *recipe) {
 bool bsw_follows_recipe(const grouped_scores *data, group_recipe *recipe) {
     if (recipe->eps_use == EPS_AS_GIVEN) return holds(data, recipe);
     if (recipe->spread == OVER_NOTHING) return false;
-    return (recipe->eps_use == EPS_UNDER_THE_ROOT && holds(data, recipe)) || fit_eps(data, recipe);
+    return (recipe->eps_use != EPS_FITTED && holds(data, recipe)) || fit_eps(data, recipe);
 }

@@ -29,7 +29,14 @@ typedef enum {
     SPREADS
 } spread_kind;
 
-typedef enum { EPS_AS_GIVEN, EPS_FITTED, EPS_UNDER_THE_ROOT, EPS_USES } eps_use;
+typedef enum {
+    EPS_AS_GIVEN,
+    EPS_FITTED,
+    EPS_UNDER_THE_ROOT,
+    EPS_AS_FLOOR,
+    EPS_AFTER_DIVIDING,
+    EPS_USES
+} eps_use;
 
 typedef struct {
     grouping groups;

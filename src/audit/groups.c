@@ -183,6 +183,10 @@ static void add_recipe(const group_audit *what, const group_recipe *used, whole_
         made->finding.used = used->eps;
         if (used->eps_use == EPS_FITTED) {
             SAY(made, "The result was computed with eps = %g, not %g.", used->eps, right->eps);
+        } else if (used->eps_use == EPS_AS_FLOOR) {
+            SAY(made, "The divisor was the larger of the spread and an eps of %g.", used->eps);
+        } else if (used->eps_use == EPS_AFTER_DIVIDING) {
+            SAY(made, "An eps of %g was added after the division.", used->eps);
         } else {
             SAY(made, "An eps of %g was added to the variance, under the square root.", used->eps);
         }

@@ -1,25 +1,16 @@
-#define _DEFAULT_SOURCE /* NOLINT: for madvise */
 #include "audit/steps.h"
 
+#include "core/os/machine.h"
 #include "cpu/kernels.h"
 
 #include <stdlib.h>
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
 
 enum { TILE = 32 }; /* steps and sequences that are transposed at once */
 
 /* Faults on small pages were half the time of an audit that finds nothing. */
 void *bsw_allocate_steps(int64_t bytes) {
     char *memory = malloc((size_t)bytes + 1);
-#ifdef MADV_HUGEPAGE
-    enum { PAGE = 1 << 16, LARGE = 1 << 22 }; /* a multiple of any page size */
-    if (memory && bytes >= LARGE) {
-        const size_t skipped = PAGE - (uintptr_t)memory % PAGE;
-        (void)madvise(memory + skipped, (size_t)bytes - skipped, MADV_HUGEPAGE);
-    }
-#endif
+    bsw_prefer_huge_pages(memory, (size_t)bytes);
     return memory;
 }
 

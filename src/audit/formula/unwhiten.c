@@ -85,12 +85,14 @@ static double scale_of(const recurrence *f, const recurrence *right) {
 bool bsw_unwhiten(regression *r, const recurrence *right, whitening how, double *before) {
     recurrence f = {0};
     if (!fit_a_run(r, right, how, &f)) return false;
-    const double unit = how.scaled ? scale_of(&f, right) : 1;
+    const double unit = scale_of(&f, right);
     for (audit_run run = {0}; bsw_next_run(&r->steps, how.over, &run);) {
         const affine line = fit_line(r, &f, run);
         const double shift = how.centred ? line.shift / (1 - carried_term(&f).weight) : 0;
+        /* Unless they were scaled, runs that differ in scale have no formula in common. */
+        const double scale = how.scaled ? line.scale * unit : 1;
         for (int64_t t = run.begin; t < run.end; t++)
-            before[t] = (r->steps.theirs[t] - shift) / (line.scale * unit);
+            before[t] = (r->steps.theirs[t] - shift) / scale;
     }
     return true;
 }
