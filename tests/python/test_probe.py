@@ -268,12 +268,12 @@ def test_nan_everywhere_gets_no_story():
 
 
 def test_done_beside_truncated_may_be_true_at_both_kinds_of_end():
-    def targets(rewards, next_values, dones, timeouts, gamma):
+    def targets(rewards, next_values, dones, truncated, gamma):
         return backsweep.returns(
             rewards,
             gamma=gamma,
             next_values=next_values,
-            terminated=dones & ~timeouts,
+            terminated=dones & ~truncated,
             truncated=dones,
         )
 

@@ -47,7 +47,7 @@ def libraries_to_try(reading: Reading, arrays: str | None) -> list[str]:
     return list(dict.fromkeys(likely[framework_of(reading)] + imported))
 
 
-def compiled(reading: Reading) -> Iterator[Reading]:
+def _compiled(reading: Reading) -> Iterator[Reading]:
     """Yield it under ``jax.jit`` if that saves time. An eager ``scan`` compiles at every call."""
     plain = innermost(reading.function)
     if (
@@ -63,6 +63,21 @@ def compiled(reading: Reading) -> Iterator[Reading]:
         yield replace(reading, function=function)
 
 
+def signatures_to_try(reading: Reading) -> list[tuple[Reading, int]]:
+    """Return each with a cost. A wrapper such as ``jax.vmap`` may treat keywords differently."""
+    readings = [*((each, -1) for each in _compiled(reading)), (reading, 0)]
+    readings += [(other, 6) for other in reading.in_other_ranks()]
+    if hasattr(reading.function, "__wrapped__"):
+        readings += [(replace(each, by_position=True), cost + 1) for each, cost in readings]
+    return readings
+
+
+def in_its_precision(array: NDArray[Any], library: str) -> NDArray[Any]:
+    """Return an input in the type that training would use, and so the function gets."""
+    is_narrowed = library in ("torch", "jax") and array.dtype == np.float64
+    return array.astype(np.float32) if is_narrowed else array
+
+
 def convert(array: Any, library: str) -> Any:
     """Return a copy, which the function may write into, in the type that training would use."""
     array = np.array(array, order="C")
@@ -70,8 +85,7 @@ def convert(array: Any, library: str) -> Any:
         return array.tolist() if array.ndim < 2 else list(array)
     if library == "numpy":
         return array[()]
-    if array.dtype == np.float64:
-        array = array.astype(np.float32)
+    array = in_its_precision(array, library)
     return importlib.import_module("jax.numpy" if library == "jax" else library).asarray(array)
 
 
@@ -119,6 +133,12 @@ def _as_array(value: Any) -> NDArray[Any]:
         value = list(value)
     if isinstance(value, list | tuple) and any(hasattr(each, "detach") for each in value):
         return np.array([_as_array(each) for each in value])
+    if isinstance(value, list | tuple | float):
+        # Python's numbers do not show the type that they were computed in.
+        array = np.asarray(value)
+        with np.errstate(over="ignore"):
+            is_single = array.dtype == np.float64 and (array.astype(np.float32) == array).all()
+        return array.astype(np.float32) if is_single else array
     value = to_host(value)
     # NumPy has no bfloat16 of its own.
     if "bfloat16" in str(getattr(value, "dtype", "")):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any
 
-from .names import usual_role
+from .names import has_other_meanings, usual_role
 
 _DEPTH = 4  # as in self.config.ppo.gamma
 
@@ -18,20 +18,22 @@ def numbers_read_by(
     plain, scope = _scope_of(function)
     words = list(dict.fromkeys(_words_in(plain)))
     found: dict[str, tuple[float, str]] = {}
+    doubtful: dict[str, tuple[float, str]] = {}
     for _ in range(_DEPTH if roles else 0):
         for path, value in scope.items():
             word = path.rpartition(".")[2]
             role = usual_role(word) or usual_role(word, of_groups=True)
             is_number = hasattr(value, "__float__") and getattr(value, "ndim", 0) == 0
             if role and role in roles and is_number and not isinstance(value, bool):
-                found.setdefault(role, (int(value) if role == "n" else float(value), path))
+                among = doubtful if has_other_meanings(word) else found
+                among.setdefault(role, (int(value) if role == "n" else float(value), path))
         scope = {
             f"{path}.{word}": member
             for path, holder in scope.items()
             for word in words
             if (member := _member(holder, word)) is not None
         }
-    return found
+    return doubtful | found
 
 
 def _words_in(function: Callable[..., Any]) -> Iterator[str]:

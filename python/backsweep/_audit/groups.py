@@ -1,6 +1,7 @@
 """Probes a function that standardises scores within groups."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._report import Report
-from .calling import call_quietly, convert, first_that_runs, libraries_to_try, members_of
+from .calling import (
+    call_quietly,
+    convert,
+    first_that_runs,
+    in_its_precision,
+    libraries_to_try,
+    members_of,
+)
 from .reading import Reading
 from .results import audit
 
@@ -23,7 +31,8 @@ class _Convention:
     """One way to call it.
 
     Attributes:
-        shape: Of the scores: ``"scores"``, ``"groups, size"`` or ``"responses, tokens"``.
+        shape: Of the scores: ``"scores"``, ``"groups, size"``, ``"responses, tokens"``, or
+            ``"size"`` for one group at a time.
         ids: The library of the groups' ids; None if a size or the shape gives the groups.
     """
 
@@ -51,6 +60,26 @@ class _Convention:
         return call
 
     def run(self, call: dict[str, Any]) -> NDArray[Any]:
+        if self.shape != "size":
+            return self._call(call)
+        rows = np.arange(_GROUPS * _SIZE).reshape(_GROUPS, _SIZE)
+        return np.concatenate(
+            [
+                self._call(
+                    call | {role: call[role][row] for role in ("scores", "mask") if role in call}
+                )
+                for row in rows
+            ]
+        )
+
+    def ignores_rows(self) -> bool:
+        """Whether it gives the same for the rows laid end to end, as code for one group does."""
+        call = self.make_up()
+        with suppress(Exception):
+            return np.allclose(self.run(call), replace(self, shape="scores").run(call), atol=1e-5)
+        return False
+
+    def _call(self, call: dict[str, Any]) -> NDArray[Any]:
         count = len(call["scores"])
         arrays = {role: call[role] for role in ("scores", "mask") if role in call}
         if self.shape == "groups, size":
@@ -78,24 +107,33 @@ class _Convention:
 
 def probe_groups(reading: Reading, arrays: str | None) -> Report:
     way = first_that_runs(_conventions(reading, arrays), lambda way: way.run(way.make_up()))
+    if way.shape == "groups, size" and way.ignores_rows():
+        way = replace(way, shape="size")
     call = way.make_up()
-    report = audit("group_advantages", way.run(call), **call)
+    result = way.run(call)
+    call["scores"] = in_its_precision(call["scores"], way.library)
+    report = audit("group_advantages", result, **call)
+    # An eps too small to measure still shows, by keeping equal scores from NaN.
+    chooses_eps = "eps" not in call and np.isfinite(result).all()
     findings = [
         replace(each, is_note=True)
-        if each.kind == "wrong_eps" and "eps" not in call and 0 < (each.used or 0) <= _USUAL_EPS
+        if each.kind == "wrong_eps" and chooses_eps and (each.used or 0) <= _USUAL_EPS
         else each
         for each in report.findings
     ]
     findings.sort(key=lambda each: each.is_note)
     groups = "an id for each" if way.ids else f"groups of {_SIZE}"
-    return replace(
-        report, findings=findings, _remarks=(f"Called with [{way.shape}] and {groups}.",)
-    )
+    remark = f"Called with [{way.shape}] and {groups}."
+    if way.shape == "size":
+        remark = (
+            f"The function is for one group, so it was called with each group of {_SIZE} alone."
+        )
+    return replace(report, findings=findings, _remarks=(remark,))
 
 
 def _conventions(reading: Reading, arrays: str | None) -> list[_Convention]:
     named = {role: name.lower() for name, role in reading.roles.items()}
-    shapes = ["scores", "responses, tokens"] if "groups" in named else ["groups, size"]
+    shapes = ["scores", "responses, tokens"] if "groups" in named else ["groups, size", "size"]
     if "token" in named["scores"] and "groups" in named:
         shapes.reverse()
     name = named.get("groups", "")

@@ -9,6 +9,7 @@ import re
 
 # Not roles: what they mean depends on the function's other parameters.
 DONE, END, ANY_SEQUENCE = "done", "end", "sequence"
+NEXT_Q = "next_q_values"
 
 _OVER_TIME = {
     "rewards": "reward r rew rwd token_level_reward token_reward",
@@ -38,6 +39,7 @@ _OVER_TIME = {
     "n": "n n_step nstep",
     "axis": "axis dim time_axis time_dim",
     "q_values": "q_value q q_val q_taken q_tm1 action_value",
+    NEXT_Q: "next_q_value next_q next_q_val q_next q_tp1 max_next_q next_max_q next_q_max",
     "log_ratios": "log_ratio log_rho log_importance_weight",
     "ratios": "ratio rho rho_tm1 importance_weight importance_ratio is_ratio",
     "target_log_probs": "target_log_prob target_logp log_pi target_action_log_prob",
@@ -67,6 +69,11 @@ def _inverted(table: dict[str, str]) -> dict[str, str]:
 
 
 _ROLES = {False: _inverted(_OVER_TIME), True: _inverted(_OF_GROUPS)}
+
+
+def has_other_meanings(name: str) -> bool:
+    """Whether any other name for its role goes first. ``tau`` is also a target network's rate."""
+    return _AFFIXES.sub("", name.lower()) == "tau"
 
 
 def usual_role(name: str, *, of_groups: bool = False) -> str | None:

@@ -11,7 +11,7 @@ from .._report import Finding, Report
 from .calling import LIBRARIES, first_that_runs, framework_of
 from .conventions import LAYOUTS, Convention, conventions
 from .groups import probe_groups
-from .reading import Reading, read
+from .reading import Reading, read, sums_rewards_alone
 from .results import check_name
 from .rollouts import FEW, MANY, STEADY_RATIOS, Rollouts, make_up, numbers_for
 from .trials import judge
@@ -23,7 +23,7 @@ def probe(
     estimator: str,
     function: Callable[..., Any],
     *,
-    names: Mapping[str, str] | None = None,
+    names: Mapping[str, str | None] | None = None,
     arrays: str | None = None,
     layout: str | None = None,
 ) -> Report:
@@ -42,6 +42,7 @@ def probe(
         names: A role for some parameters, such as ``{"d": "terminated"}``. A role is an argument of
             the estimator, or ``not_done``, ``discounts``, ``starts`` or ``next_start``; and for
             ``log_ratios`` also ``ratios``, ``target_log_probs`` or ``behaviour_log_probs``.
+            None leaves a parameter at its default.
         arrays: ``"numpy"``, ``"torch"`` or ``"jax"``. By default, what the function runs on.
         layout: ``"steps"``, ``"steps,envs"`` or ``"envs,steps"``. By default, likewise.
     """
@@ -66,8 +67,11 @@ def _probe_over_time(
     report, ratio = _look_closer(estimator, way, report)
     remarks = [_describe(estimator, way, ratio)]
     if not report.ok:
-        first, *others = report.findings
-        first = _advised(first, after=_advice_on_parameters(estimator, way, first))
+        findings = report.findings
+        if advice := _advice_on_roles(estimator, way):
+            findings = [replace(each, is_ambiguous=not each.is_note) for each in findings]
+        first, *others = findings
+        first = _advised(first, after=advice or _advice_on_truncation(estimator, way, first))
         report = replace(report, findings=[first, *others])
     elif way.layout == "steps" and not layout:
         report, remark = _try_a_batch(estimator, way, report)
@@ -110,7 +114,7 @@ def _find_convention(
         kinds = _faults(report)
         return "unexplained" in kinds or "wrong_axis" in kinds, "other_formula" in kinds, len(kinds)
 
-    way = first_that_runs(conventions(reading, arrays, layout), run)
+    way = first_that_runs(conventions(estimator, reading, arrays, layout), run)
     report = _trial(estimator, way)
 
     def or_better(ways: list[Convention]) -> tuple[Convention, Report]:
@@ -121,8 +125,10 @@ def _find_convention(
         return way, report
 
     # No name tells these apart, and a function may run on both.
+    if not report.ok and way.layout != "steps":
+        way, report = or_better([replace(way, swaps_to_flatten=True)])
     if not report.ok and way.layout == "steps,envs" and not layout:
-        way, report = or_better(conventions(reading, arrays, "envs,steps"))
+        way, report = or_better(conventions(estimator, reading, arrays, "envs,steps"))
     could_be_longer = reading.takes("values") and not reading.takes("bootstrap", "next_values")
     if not report.ok and could_be_longer and "values" not in way.longer:
         way, report = or_better([replace(way, longer=("values", *way.longer))])
@@ -161,13 +167,17 @@ def _advised(finding: Finding, before: str = "", after: str = "") -> Finding:
     return replace(finding, message=message, fix=finding.fix + after)
 
 
-def _advice_on_parameters(estimator: str, way: Convention, first: Finding) -> str:
+def _advice_on_roles(estimator: str, way: Convention) -> str:
     for name, reading in way.reading.with_other_roles():
         if _passes(estimator, replace(way, reading=reading)):
             role = reading.roles[name]
             keyword = f'names={{"{name}": "{role}"}}'
             meaning = "true at both kinds of end" if role == "truncated" else f"meant as {role}"
             return f" If {name} is {meaning}, the function is right: pass {keyword}."
+    return ""
+
+
+def _advice_on_truncation(estimator: str, way: Convention, first: Finding) -> str:
     is_at_truncation = any(formula.where == "truncated" for formula in first.formulas)
     if (
         is_at_truncation
@@ -234,6 +244,10 @@ def _describe(estimator: str, way: Convention, ratio: float | None) -> str:
         "jax": "JAX arrays",
     }
     parts = [f"one more entry in the {name}" for name in sorted(way.longer, reverse=True)]
+    if way.swaps_to_flatten:
+        parts.append("a result whose axes were swapped before it was flattened")
+    if sums_rewards_alone(estimator, way.reading):
+        parts.append("values = 0")
     numbers = numbers_for(estimator, way.reading) | ({"ratio": ratio} if ratio else {})
     for role, number in numbers.items():
         source = f" from {way.reading.constants[role][1]}" if role in way.reading.constants else ""

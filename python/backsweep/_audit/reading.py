@@ -7,12 +7,13 @@ from inspect import Parameter
 from typing import Any
 
 from .constants import numbers_read_by
-from .names import ANY_SEQUENCE, DONE, END, usual_role
+from .names import ANY_SEQUENCE, DONE, END, NEXT_Q, has_other_meanings, usual_role
 from .results import AUDITED
 
 ENDINGS = ("terminated", "not_done", "discounts", "starts")
 RATIOS = ("log_ratios", "ratios", "target_log_probs", "behaviour_log_probs")
 NUMBERS = ("gamma", "lam", "n", "rho_max", "c_max", "pg_rho_max", "eps")
+_VALUES = ("values", "next_values", "truncated_values", "bootstrap")
 _NOT_MADE_UP = ("offsets", "out", "baseline", "scale")
 # The roles that can stand in for an argument.
 _STAND_INS = {"gamma": ("discounts",), "log_ratios": RATIOS}
@@ -31,6 +32,7 @@ _CONFUSED_WITH = {
     "not_done": ("terminated", "mask", "discounts"),
     "discounts": ("not_done",),
     "bootstrap": ("next_values",),
+    "next_start": ("terminated",),
     "mask": ("not_done", "terminated"),
 }
 
@@ -44,6 +46,7 @@ class Reading:
         settled: The parameters whose role was given, or whose name is that of the role.
         any_end: The parameters that flag a termination as well as a truncation.
         constants: Each number that the function reads from elsewhere, and its name there.
+        by_position: Whether arguments go without their names where they can.
     """
 
     function: Callable[..., Any]
@@ -52,6 +55,7 @@ class Reading:
     settled: frozenset[str]
     any_end: frozenset[str]
     constants: dict[str, tuple[float, str]]
+    by_position: bool = False
 
     @property
     def unused(self) -> list[str]:
@@ -68,11 +72,12 @@ class Reading:
 
     def call(self, arguments: dict[str, Any]) -> Any:
         keywords = dict(arguments)
-        positional = [
-            keywords.pop(name, each.default)
-            for name, each in self.parameters.items()
-            if each.kind == Parameter.POSITIONAL_ONLY
-        ]
+        positional = []
+        for name, each in self.parameters.items():
+            may = self.by_position and name in keywords and each.kind != Parameter.KEYWORD_ONLY
+            if not may and each.kind != Parameter.POSITIONAL_ONLY:
+                break
+            positional.append(keywords.pop(name, each.default))
         return self.function(*positional, **keywords)
 
     def _with(self, name: str, role: str) -> "Reading":
@@ -98,9 +103,13 @@ class Reading:
                     yield name, self._with(name, other)
             if name in self.any_end and role == "terminated" and self.takes("truncated"):
                 yield name, self._with(name, "truncated")
+            if name in self.any_end and self.tells_ends_apart and not self.takes("terminated"):
+                yield name, self._with(name, "terminated")
 
 
-def read(estimator: str, function: Callable[..., Any], names: Mapping[str, str] | None) -> Reading:
+def read(
+    estimator: str, function: Callable[..., Any], names: Mapping[str, str | None] | None
+) -> Reading:
     if not callable(function):
         raise TypeError(f"function is a {type(function).__name__}, expected something to call")
     if not inspect.isroutine(function):
@@ -116,15 +125,17 @@ def read(estimator: str, function: Callable[..., Any], names: Mapping[str, str] 
 
     of_groups = estimator == "group_advantages"
     usual = {name: usual_role(name, of_groups=of_groups) for name in parameters}
-    usual = {
-        name: role for name, role in usual.items() if not _is_an_option(parameters[name], role, own)
+    roles = _roles_in_context(usual, given, offered)
+    options = {
+        name for name in roles if name not in given and _is_an_option(name, roles, parameters, own)
     }
-    guesses = {name: role for name, role in (usual | given).items() if role}
-    roles = {name: given.get(name) or _in_context(name, guesses) for name in guesses}
-    roles = {name: role for name, role in roles.items() if role in offered}
+    # An option is no context for the others.
+    roles = _roles_in_context(usual, given | dict.fromkeys(options), offered)
+    _drop_second_names(roles, parameters, given)
     # With names of its own, a function is unlikely to look for ours among its other keywords.
     if takes_any and all(name == role for name, role in roles.items()):
-        roles |= {name: name for name in own if name != "next_values"}
+        left_out = {"next_values", *options, *given}
+        roles |= {name: name for name in own if name not in left_out}
     # Without values, as in `reward + gamma * next_value`, there is a next value for each step.
     if "values" in own and not {"values", "next_values"} & set(roles.values()):
         roles |= {
@@ -158,8 +169,10 @@ def _offered(own: list[str]) -> list[str]:
 
 
 def _checked(
-    names: Mapping[str, str] | None, offered: list[str], parameters: Mapping[str, Parameter] | None
-) -> dict[str, str]:
+    names: Mapping[str, str | None] | None,
+    offered: list[str],
+    parameters: Mapping[str, Parameter] | None,
+) -> dict[str, str | None]:
     if names is not None and not isinstance(names, Mapping):
         raise TypeError(
             f"names is a {type(names).__name__}, expected a dict of parameters and roles"
@@ -169,11 +182,19 @@ def _checked(
             raise ValueError(
                 f"names has {name!r}, expected some of the parameters {', '.join(parameters)}"
             )
-        if role not in offered:
+        if role is not None and role not in offered:
             raise ValueError(
                 f"names gives {name} the role {role!r}, expected one of {', '.join(offered)}"
             )
     return dict(names or {})
+
+
+def _roles_in_context(
+    usual: dict[str, str | None], given: dict[str, str | None], offered: list[str]
+) -> dict[str, str]:
+    guesses = {name: role for name, role in (usual | given).items() if role}
+    roles = {name: given.get(name) or _in_context(name, guesses) for name in guesses}
+    return {name: role for name, role in roles.items() if role in offered}
 
 
 def _in_context(name: str, guesses: Mapping[str, str]) -> str:
@@ -183,6 +204,13 @@ def _in_context(name: str, guesses: Mapping[str, str]) -> str:
         return "truncated"
     if role == DONE and "starts" in others:  # Stable-Baselines3's
         return "next_start"
+    # Gym's old flags, from before terminations had one of their own.
+    if role == DONE and any(own == "truncated" and "time" in key for key, own in guesses.items()):
+        return "truncated"
+    if role == "next_start" and "next" in name and not others & {DONE, END, *ENDINGS}:
+        return "terminated"  # with no flags to come after, there is one for each step
+    if role == NEXT_Q and not others & {"next_values", "bootstrap", *RATIOS}:  # DQN's
+        return "next_values"
     if role in (DONE, "terminated"):  # CleanRL's, if the flag after the rollout comes too
         return "starts" if "next_start" in others and "starts" not in others else "terminated"
     if role == END:  # Tianshou's, whose caller has cleared the next value after a termination
@@ -194,16 +222,46 @@ def _in_context(name: str, guesses: Mapping[str, str]) -> str:
     return "rewards" if role == ANY_SEQUENCE and "rewards" not in others else role
 
 
-def _is_an_option(parameter: Parameter, role: str | None, own: list[str]) -> bool:
-    """Whether it only shares the name of a role, as in ``bootstrap=True``."""
+def _is_an_option(
+    name: str, roles: Mapping[str, str], parameters: Mapping[str, Parameter], own: list[str]
+) -> bool:
+    """Whether its default shows that it only shares a role's name, as in ``bootstrap=True``."""
+    role, default = roles[name], getattr(parameters.get(name), "default", None)
     if role == "values" and role not in own:
-        return not _is_required(parameter)
-    return isinstance(parameter.default, bool) and role not in (
-        DONE,
-        "terminated",
-        "truncated",
-        "next_start",
-    )
+        return not _is_required(parameters.get(name))
+    if not isinstance(default, int | float):
+        return isinstance(default, str)
+    names_an_array = name == role or name.endswith("s")
+    if role == "truncated":
+        return not names_an_array
+    if role in ("terminated", "next_start"):
+        # A lone `done` says whether a value follows, so it matters only if there is one.
+        values = [key for key in roles if roles[key] in _VALUES]
+        return not names_an_array and all(
+            _is_an_option(key, roles, parameters, own) for key in values
+        )
+    may_be_a_number = role in (*NUMBERS, "axis", "groups", *_VALUES) and role != "values"
+    return isinstance(default, bool) or not (names_an_array or may_be_a_number)
+
+
+def _drop_second_names(
+    roles: dict[str, str], parameters: Mapping[str, Parameter], given: Mapping[str, str | None]
+) -> None:
+    """A parameter keeps its default if another has a better claim to its role."""
+
+    def claim(name: str) -> tuple[bool, ...]:
+        is_sure = not has_other_meanings(name)
+        return name in given, is_sure, _is_required(parameters.get(name)), name == roles[name]
+
+    weaker = [
+        name
+        for name, role in roles.items()
+        # `done` and `truncated` share a role, but get different flags.
+        if role != "truncated" and name not in given and not _is_required(parameters[name])
+        if any(roles[other] == role and claim(other) > claim(name) for other in roles)
+    ]
+    for name in weaker:
+        del roles[name]
 
 
 def _is_required(parameter: Parameter | None) -> bool:
@@ -218,6 +276,11 @@ def _drop_one_way_to_bootstrap(roles: dict[str, str], parameters: Mapping[str, P
         del roles[optional[0]]
 
 
+def sums_rewards_alone(estimator: str, reading: Reading) -> bool:
+    """Whether it gives n-step returns to which its caller adds the values."""
+    return estimator == "nstep_returns" and not reading.takes(*_VALUES)
+
+
 def _check_complete(
     estimator: str, reading: Reading, right: Mapping[str, Parameter], offered: list[str]
 ) -> None:
@@ -225,7 +288,7 @@ def _check_complete(
         name for name in right if _is_required(right[name]) and name not in ("values", "groups")
     ]
     if "values" in right and (estimator in ("gae", "vtrace") or not reading.takes("next_values")):
-        needed.append("values")
+        needed += [] if sums_rewards_alone(estimator, reading) else ["values"]
     missing = [
         name
         for name in needed
@@ -244,6 +307,11 @@ def _check_complete(
     raise TypeError(
         f"the function {', and '.join(problems)}. Give roles with names={{{example}}}, or bind "
         f"other parameters with functools.partial. The roles are {', '.join(offered)}."
-        + f" Read so far: {placed}."
-        * bool(placed)
+        + f" Read so far: {placed}." * bool(placed)
+        + "".join(
+            f" If its {name} is fixed, pass a result to audit(..., {name}=...)"
+            + (", where gamma=1 means no discount." if name == "gamma" else ".")
+            for name in missing
+            if name in NUMBERS
+        )
     )

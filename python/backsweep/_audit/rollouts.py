@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .reading import ENDINGS, Reading
+from .reading import ENDINGS, Reading, sums_rewards_alone
 
 Rollouts = dict[str, Any]
 
@@ -74,6 +74,9 @@ def make_up(
         data["truncated_values"][:] = 0
     if not reading.takes("bootstrap", "next_values") and "values" not in longer:
         data["bootstrap"][:] = 0
+    if sums_rewards_alone(estimator, reading):
+        for name in ("values", "truncated_values"):
+            data[name][:] = 0
     if ratio:
         data["log_ratios"][:] = np.log(ratio)
     following = data["truncated_values"].copy()

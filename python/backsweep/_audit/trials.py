@@ -10,17 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._report import Report
-from .conventions import Convention, Members
+from .calling import in_its_precision
+from .conventions import Convention, Members, output_named
+from .names import usual_role
 from .results import AUDITED, PAIRED, audit
 from .rollouts import STEPS, Rollouts, numbers_for
 
 _ABOUT_THE_INPUTS = ("reward_on_masked_step", "flag_on_masked_step")
-# What a returned member's name says that it is.
-_OUTPUT_NAMES = {
-    "returns": r"ret|target|\bvs\b",
-    "errors": r"error",
-    "advantages": r"adv|gae",
-}
 
 
 def judge(
@@ -33,10 +29,17 @@ def judge(
     uses_next_values = way.reading.takes("next_values") and not way.reading.takes("bootstrap")
     left_out = ("bootstrap", "truncated_values") if uses_next_values else ("next_values",)
     arrays = {name: each for name, each in data.items() if name in taken and name not in left_out}
+    arrays["rewards"] = in_its_precision(arrays["rewards"], way.library)
     if members[0][1].shape[1] == 1:
         report = _audit_first_steps(estimator, members[0][1], arrays, numbers)
     else:
         right = AUDITED[estimator](**arrays, **numbers, axis=1)
+        if estimator in PAIRED and len(members) > 1:
+            errors = (
+                AUDITED[estimator](**arrays, **numbers | {"lam": 0}, axis=1).returns
+                - data["values"]
+            )
+            members = _without_extras(members, data, errors) or members
         outputs = _choose_outputs(estimator, members, right, data)
         report = _audit_as_called(estimator, outputs, arrays, numbers, way.layout)
     return replace(
@@ -80,9 +83,22 @@ def _audit_as_called(
     )
 
 
+def _without_extras(members: Members, data: Rollouts, errors: Any) -> Members:
+    """Leave out inputs and TD errors. Both the name and the numbers must say so."""
+
+    def is_extra(name: str, array: NDArray[Any]) -> bool:
+        is_errors = re.search("delta|td_?err|residual", name.lower())
+        meant = np.asarray(errors if is_errors else data.get(usual_role(name) or ""))
+        return meant.shape == array.shape and np.allclose(
+            array[data["mask"]], meant[data["mask"]], atol=1e-4
+        )
+
+    return [member for member in members if not is_extra(*member)]
+
+
 def _choose_outputs(estimator: str, members: Members, right: Any, data: Rollouts) -> list[Any]:
     """Return the member that stands for each output, by its name or else by its numbers."""
-    if len(members) == 1 and estimator != "vtrace":
+    if len(members) == 1 and estimator != "vtrace" and output_named(members[0][0]) != "returns":
         return [members[0][1], None]
     wanted = right._asdict() if estimator in PAIRED else {"returns": right}
     if estimator == "vtrace":  # rlax gives the returns less the values
@@ -90,13 +106,10 @@ def _choose_outputs(estimator: str, members: Members, right: Any, data: Rollouts
 
     def fit(member: tuple[str, NDArray[Any]], output: str) -> float:
         name, array = member
-        said = next(
-            (key for key, words in _OUTPUT_NAMES.items() if re.search(words, name.lower())), None
-        )
         with np.errstate(all="ignore"):
             likeness = np.corrcoef(array[data["mask"]], wanted[output][data["mask"]])[0, 1]
         digits = -np.log10(1 - np.nan_to_num(abs(likeness)) + 1e-6)  # up to 6
-        return 20 * (said == output) + float(digits)
+        return 20 * (output_named(name) == output) + float(digits)
 
     count = min(len(members), 1 + (estimator in PAIRED))
     pairings = (
