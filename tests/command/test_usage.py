@@ -27,7 +27,7 @@ def test_help_and_manual_cover_every_option(name):
     assert run("help", name).stdout.decode() == text
     pages = ["model-commands.md"] if name in ON_MODELS else ["logs.md"]
     pages += ["audit.md"] if name == "audit" else []
-    manual = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    manual = "".join((ROOT / "docs" / page).read_text("utf-8") for page in pages)
     assert [option for option in re.findall(r"--[a-z-]+", text) if option not in manual] == []
 
 

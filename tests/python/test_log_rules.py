@@ -456,6 +456,7 @@ def test_spark_sees_the_new_column_and_its_own_timestamps(tmp_path):
         )
         assert written.schema.column(1).physical_type == "INT96"
         assert written.read()["until"][0].as_py() == dt.datetime(9999, 12, 31)
+        written.close()  # Windows cannot replace a file that is open
 
 
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="only root gives files away")
