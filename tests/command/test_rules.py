@@ -168,3 +168,8 @@ def test_piped_input_that_has_no_room_is_an_error():
         "temporary copy"
         in returns("reward\n" + "1\n" * 3_000_000, status=2, preexec_fn=limit).notes
     )
+
+
+def test_a_name_that_promises_another_format_gets_a_warning(tmp_path):
+    assert "its name ends in .parquet" in returns("1\n", "-o", tmp_path / "out.parquet").notes
+    assert "warning" not in returns("1\n", "-o", tmp_path / "out.txt").notes

@@ -8,10 +8,10 @@ import sys
 import tempfile
 import warnings
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from .. import _messages
-from .._extras import needs_extra
 from .request import Request, time_unit_of
 
 
@@ -42,8 +42,13 @@ def _request(words: dict[str, str]) -> Request:
 
 
 def _run(words: dict[str, str], paths: list[str], scratch: Path) -> None:
-    with needs_extra("datasets", "pyarrow", user="annotate"):
-        from . import files, folders, formats
+    if not find_spec("pyarrow"):
+        raise ImportError(
+            f"{paths[0]}: dates, several files and formats other than delimited text need "
+            "pip install 'backsweep[datasets]'"
+        )
+    from . import files, folders, formats
+
     output, request = words.pop("output", None), _request(words)
     if paths == ["-"]:
         paths = [str(scratch / "standard input")]
