@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 from running import CARTPOLE, COMMAND, ROOT, lines, refusal, returns, run
@@ -64,7 +65,10 @@ def test_help_and_manual_cover_every_option(name):
         ("episodes - --autoreset on", "next-step"),
         ("episodes - --decimal dot", "point or comma"),
         ("episodes absent.csv", "absent.csv: cannot open it"),
-        ("episodes .", "directory"),
+        (
+            "episodes .",
+            "directory" if find_spec("pyarrow") else "pip install 'backsweep[datasets]'",
+        ),
         ("episodes --rewards 1 -o absent/out.csv", "cannot write to absent/out.csv"),
     ],
 )
