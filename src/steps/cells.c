@@ -116,8 +116,8 @@ static double number_of(cell c) {
 /* dm_env and TF-Agents number first, mid and last steps from 0. */
 static double step_type_of(cell c) {
     static const char *const words[] = {"first", "mid", "last"};
-    if (c.text.data && bsw_starts_with(c.text, "StepType."))
-        c.text = bsw_after(c.text, strlen("StepType."));
+    if (!c.text.data) return c.number;
+    if (bsw_starts_with(c.text, "StepType.")) c.text = bsw_after(c.text, strlen("StepType."));
     for (int type = 0; type < 3; type++)
         if (bsw_same_in_any_case(c.text, bsw_span_of(words[type]))) return type;
     return number_of(c);
