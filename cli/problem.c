@@ -2,7 +2,7 @@
 
 #include "files/values_file.h"
 #include "input.h"
-#include "mdp/blame.h"
+#include "mdp/model/blame.h"
 #include "terminal.h"
 
 #include "core/os/files.h"

@@ -4,7 +4,8 @@ target_include_directories(backsweep_settings INTERFACE . ${PROJECT_SOURCE_DIR}/
 target_compile_options(backsweep_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-trapping-math;-fno-math-errno>")
 
-file(GLOB sources CONFIGURE_DEPENDS api/*.c audit/*.c audit/formula/*.c core/*.c cpu/*.c mdp/*.c)
+file(GLOB sources CONFIGURE_DEPENDS api/*.c audit/*.c audit/formula/*.c core/*.c cpu/*.c
+     mdp/*/*.c)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*_kernels.c) # compiled for each instruction set
 file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
 list(REMOVE_ITEM sources ${kernel_sources})

@@ -16,19 +16,20 @@ explains the keywords that the estimators share.
 """
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
 from . import mdp, testing
 from ._audit import audit, probe
+from ._audit.report import Finding, Formula, Report
 from ._config import get_num_threads, set_num_threads, show_config
 from ._core import version as __version__
 from ._datasets import annotate
-from ._nstep import nstep_returns, nstep_transitions
-from ._off_policy import q_targets, retrace, vtrace
-from ._on_policy import gae, lambda_returns, td_targets
-from ._report import Finding, Formula, Report
-from ._returns import episode_returns, returns, scan
-from ._scores import add_scores, group_advantages, whiten
+from ._estimators.nstep import nstep_returns, nstep_transitions
+from ._estimators.off_policy import q_targets, retrace, vtrace
+from ._estimators.on_policy import gae, lambda_returns, td_targets
+from ._estimators.returns import episode_returns, returns, scan
+from ._estimators.scores import add_scores, group_advantages, whiten
 from ._types import Advantages, Episodes, Transitions
 
 __all__ = [
@@ -75,3 +76,13 @@ else:
         if name in ("gymnasium", "plot", "sb3", "verl"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+# Stored pickles name their classes by the modules that held them then.
+for _former, _today in {
+    "_model": "mdp",
+    "_planning": "mdp",
+    "_report": "_audit.report",
+    "_sampling": "mdp",
+}.items():
+    _sys.modules[f"{__name__}.{_former}"] = _sys.modules[f"{__name__}.{_today}"]

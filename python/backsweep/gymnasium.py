@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._rollouts import as_array, as_flags, beside, following, library_of
+from ._frameworks.rollouts import as_array, as_flags, beside, following, library_of
 from ._types import Array, ArrayLike, NumberOrArray
 
 __all__ = ["Autoreset", "end_flags"]

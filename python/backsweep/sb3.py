@@ -1,7 +1,7 @@
 """Rollout buffers for the ``rollout_buffer_class=`` of Stable-Baselines3's PPO and A2C."""
 
+from ._estimators.on_policy import gae
 from ._extras import needs_extra
-from ._on_policy import gae
 from ._types import Array
 from .gymnasium import end_flags
 

@@ -9,10 +9,10 @@ import os
 import warnings
 from typing import Any
 
+from ._estimators.on_policy import gae
+from ._estimators.returns import returns
+from ._estimators.scores import group_advantages, whiten
 from ._extras import needs_extra
-from ._on_policy import gae
-from ._returns import returns
-from ._scores import group_advantages, whiten
 from ._types import Array, ArrayLike
 
 __all__ = [

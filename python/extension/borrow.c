@@ -1,6 +1,6 @@
 /* NumPy arrays are read in place or by the buffer protocol, and plain PyTorch tensors come by
- * DLPack's exchange API. Whatever those refuse goes to backsweep._arrays.adapt, which converts it
- * or says what is wrong. */
+ * DLPack's exchange API. Whatever those refuse goes to backsweep._frameworks.arrays.adapt, which
+ * converts it or says what is wrong. */
 #include "borrow.h"
 
 #include "ndarray.h"

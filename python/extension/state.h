@@ -38,13 +38,13 @@ PyAPI_FUNC(PyObject *) _PyObject_CallMethod_SizeT(PyObject *, const char *, cons
 #define IMPORTS(X)                                                                                 \
     X(ndarray, "numpy", "ndarray")                                                                 \
     X(empty, "numpy", "empty")                                                                     \
-    X(adapt, "backsweep._arrays", "adapt")                                                         \
-    X(allocate, "backsweep._arrays", "allocate")                                                   \
-    X(allocate_scratch, "backsweep._arrays", "allocate_scratch")                                   \
-    X(copy_to_gpu, "backsweep._arrays", "copy_to_gpu")                                             \
-    X(current_stream, "backsweep._arrays", "current_stream")                                       \
-    X(deliver, "backsweep._arrays", "deliver")                                                     \
-    X(run_in_framework, "backsweep._arrays", "run_in_framework")
+    X(adapt, "backsweep._frameworks.arrays", "adapt")                                              \
+    X(allocate, "backsweep._frameworks.arrays", "allocate")                                        \
+    X(allocate_scratch, "backsweep._frameworks.arrays", "allocate_scratch")                        \
+    X(copy_to_gpu, "backsweep._frameworks.arrays", "copy_to_gpu")                                  \
+    X(current_stream, "backsweep._frameworks.arrays", "current_stream")                            \
+    X(deliver, "backsweep._frameworks.arrays", "deliver")                                          \
+    X(run_in_framework, "backsweep._frameworks.arrays", "run_in_framework")
 
 #define ATTRIBUTES(X) X(requires_grad) X(is_neg) X(_current_level)
 

@@ -1,7 +1,7 @@
 /* From a model's rows to the library's model, and from its failures back to lines. */
 #include "model_file.h"
 
-#include "mdp/blame.h"
+#include "mdp/model/blame.h"
 
 bsw_status bsw_model_from_file(bsw_model_file *file, bsw_model **model, const bsw_context *context,
                                bsw_report *report) {

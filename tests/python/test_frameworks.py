@@ -255,7 +255,8 @@ def test_bad_data_under_jit_on_the_cpu_is_an_error(jax):
 
 def test_a_changing_gamma_stays_exact_and_stops_compiling(jax, monkeypatch):
     """Takes the way of eager calls on a GPU, with the CPU in its place."""
-    from backsweep import _core, _jax
+    from backsweep import _core
+    from backsweep._frameworks import jax as _jax
 
     plan = _core.plan
     monkeypatch.setattr(_jax, "_check_one_gpu", lambda arrays: None)
@@ -272,7 +273,8 @@ def test_a_changing_gamma_stays_exact_and_stops_compiling(jax, monkeypatch):
 
 def test_eager_calls_on_a_gpu_take_lists_and_changing_options(jax, monkeypatch):
     """With the CPU in the GPU's place, and enough calls to reach the shared program."""
-    from backsweep import _core, _jax
+    from backsweep import _core
+    from backsweep._frameworks import jax as _jax
 
     plan, checked = _core.plan, set()
     monkeypatch.setattr(_jax, "_check_one_gpu", checked.update)

@@ -6,7 +6,7 @@ import pytest
 
 import backsweep
 from backsweep import _core
-from backsweep._gradients import DIFFERENTIABLE, INPUTS, pull_back
+from backsweep._frameworks.gradients import DIFFERENTIABLE, INPUTS, pull_back
 
 THREADS = backsweep.get_num_threads()
 

@@ -14,7 +14,8 @@ from backends import holds_numbers
 from numpy.testing import assert_array_equal
 
 import backsweep
-from backsweep import _core, _host_copies
+from backsweep import _core
+from backsweep._frameworks import host_copies as _host_copies
 
 pytestmark = pytest.mark.filterwarnings("ignore:this backsweep has no kernels")
 
@@ -87,7 +88,7 @@ def test_tensors_on_two_devices_are_refused(torch, lazy):
 
 def test_the_copies_compile_as_one_graph(torch):
     """Dynamo takes no lazy tensors, so the CPU stands in."""
-    from backsweep._torch import _estimate_on_host
+    from backsweep._frameworks.torch import _estimate_on_host
 
     def returns(rewards):
         return _estimate_on_host("returns", {"rewards": rewards, "gamma": 0.5}, rewards.device)
@@ -148,8 +149,8 @@ def test_a_cupy_out_is_filled_and_checked():
 @pytest.fixture
 def jax_without_kernels(jax, monkeypatch):
     """JAX on a CPU that passes for a device without kernels."""
-    backsweep._arrays._jax()
-    monkeypatch.setattr("backsweep._jax._WITH_KERNELS", ())
+    backsweep._frameworks.arrays._jax()
+    monkeypatch.setattr("backsweep._frameworks.jax._WITH_KERNELS", ())
     jax.clear_caches()
     yield jax
     jax.clear_caches()
@@ -183,8 +184,8 @@ import jax, numpy
 from jax.sharding import Mesh, PartitionSpec
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2)
-import backsweep, backsweep._jax
-backsweep._jax._WITH_KERNELS = {with_kernels}
+import backsweep, backsweep._frameworks.jax
+backsweep._frameworks.jax._WITH_KERNELS = {with_kernels}
 rows = PartitionSpec("envs")
 returns = lambda rewards: backsweep.returns(rewards, gamma=0.5, axis=1)
 returns = jax.shard_map(returns, mesh=Mesh(jax.devices(), "envs"), in_specs=rows, out_specs=rows)

@@ -10,7 +10,7 @@ import pytest
 from backends import import_framework, x64
 
 import backsweep
-from backsweep._gradients import DIFFERENTIABLE, INPUTS
+from backsweep._frameworks.gradients import DIFFERENTIABLE, INPUTS
 
 
 @pytest.fixture

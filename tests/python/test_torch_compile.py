@@ -33,7 +33,8 @@ def test_every_estimator_compiles(torch, compiled, rng, any_call, dynamic):
 
 
 def test_opcheck(torch, rng, any_call, monkeypatch):
-    from backsweep import _torch, _torch_operator
+    from backsweep._frameworks import torch as _torch
+    from backsweep._frameworks import torch_operator as _torch_operator
 
     calls, operator = [], _torch_operator._operator
     args = as_tensors(torch, problems.random(rng, any_call))

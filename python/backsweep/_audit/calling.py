@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import to_host
+from .._frameworks.arrays import to_host
 from .constants import innermost
 from .reading import NUMBERS, Reading
 

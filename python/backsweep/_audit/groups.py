@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._report import Report
 from .calling import (
     call_quietly,
     convert,
@@ -18,6 +17,7 @@ from .calling import (
     members_of,
 )
 from .reading import Reading
+from .report import Report
 from .results import audit
 
 _SIZE, _GROUPS, _TOKENS = 4, 6, 7

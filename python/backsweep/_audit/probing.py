@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._report import Finding, Report
 from .calling import LIBRARIES, first_that_runs, framework_of
 from .conventions import LAYOUTS, Convention, conventions
 from .groups import probe_groups
 from .reading import Reading, read, sums_rewards_alone
+from .report import Finding, Report
 from .results import check_name
 from .rollouts import FEW, MANY, STEADY_RATIOS, Rollouts, make_up, numbers_for
 from .trials import judge

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import to_host
-from .._labels import group_ids
-from .._nstep import nstep_returns
-from .._off_policy import retrace, vtrace
-from .._on_policy import gae, lambda_returns, td_targets
-from .._report import Finding, Formula, Report
-from .._returns import returns
-from .._scores import choice_ids, group_advantages
+from .._estimators.labels import group_ids
+from .._estimators.nstep import nstep_returns
+from .._estimators.off_policy import retrace, vtrace
+from .._estimators.on_policy import gae, lambda_returns, td_targets
+from .._estimators.returns import returns
+from .._estimators.scores import choice_ids, group_advantages
+from .._frameworks.arrays import to_host
+from .report import Finding, Formula, Report
 
 AUDITED: dict[str, Callable[..., Any]] = {
     function.__name__: function

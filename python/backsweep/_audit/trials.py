@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._report import Report
 from .calling import in_its_precision
 from .conventions import Convention, Members, output_named
 from .names import usual_role
+from .report import Report
 from .results import AUDITED, PAIRED, audit
 from .rollouts import STEPS, Rollouts, numbers_for
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._audit import results
+from .._audit.report import Finding, Report
 from .._conversions import Floats
-from .._report import Finding, Report
 from ._style import LITERAL, SKY, VERMILION, add_heading, as_numbers, axes_for, ink
 from ._timeline import Sequences, Timeline, narrow
 

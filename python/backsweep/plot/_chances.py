@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import to_host
 from .._conversions import Floats, Integers, any_array
-from .._model import Model
-from .._policies import policy_arrays
+from .._frameworks.arrays import to_host
+from ..mdp._model import Model
+from ..mdp._policies import policy_arrays
 from ._layout import Outcomes
 from ._style import as_numbers
 

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._conversions import Floats, Integers
-from .._model import Model, require_model
-from .._planning import Evaluation, _claimed
-from .._policies import Policy
-from .._sampling import Estimate
 from .._types import ArrayLike
+from ..mdp._model import Model, require_model
+from ..mdp._planning import Evaluation, _claimed
+from ..mdp._policies import Policy
+from ..mdp._sampling import Estimate
 from ._chances import can_act, chances_in, plain_chances
 from ._layout import Cells, Moves, direction, outcomes_of, place_states
 from ._style import as_numbers, axes_for

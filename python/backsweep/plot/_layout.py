@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._conversions import Floats, Integers, plain, whole_number
-from .._model import Model
-from .._model_rows import ROW
+from ..mdp._model import Model
+from ..mdp._model_rows import ROW
 
 Pair: TypeAlias = tuple[int, int]
 Cells: TypeAlias = Mapping[Any, Pair | None] | Callable[[Any], Pair | None]

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._conversions import Floats
-from .._numbering import Numbering
-from .._planning import Evaluation
-from .._sampling import Simulation
 from .._types import NumberOrArray
+from ..mdp._numbering import Numbering
+from ..mdp._planning import Evaluation
+from ..mdp._sampling import Simulation
 from ._style import LITERAL, SKY, VERMILION, add_heading, as_numbers, axes_for, ink
 
 _MOST_STARTS, _MOST_BINS, _LONGEST_LABEL = 64, 60, 32

@@ -6,8 +6,8 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 
-from .._arrays import to_host
 from .._conversions import Floats, floats
+from .._frameworks.arrays import to_host
 
 # From Okabe and Ito's palette for colour-blind readers. Shapes repeat what each colour says.
 BLUE, SKY, VERMILION, ORANGE, GREY = "#0072B2", "#56B4E9", "#D55E00", "#E69F00", "#999999"

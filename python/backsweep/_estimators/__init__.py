@@ -1,0 +1,1 @@
+"""The calls on arrays, by family. Each hands its arguments to C."""

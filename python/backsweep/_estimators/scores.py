@@ -1,0 +1,138 @@
+"""Scores of whole responses, and their normalisation."""
+
+import warnings
+from collections.abc import Collection
+from typing import Literal
+
+from numpy import dtype, int64, ndarray
+
+from .._core import run
+from .._types import Array, ArrayLike, NumberOrArray
+from .labels import group_ids
+from .runner import runner
+
+# The values of bsw_baseline and bsw_scale. None leaves the default, and is quicker to pass.
+_BASELINES = {"mean": None, "leave_one_out": 1}
+_SCALES = {"std": None, "batch": 1, None: 2}
+_USUAL_IDS = dtype(int64)
+
+
+def _refusal(name: str, choice: object, choices: Collection[str | None]) -> Exception:
+    *others, last = map(repr, choices)
+    error = ValueError if isinstance(choice, str | None) else TypeError
+    return error(f"{name} is {choice!r}, expected {', '.join(others)} or {last}")
+
+
+def choice_ids(baseline: str, scale: str | None) -> tuple[int | None, int | None]:
+    try:
+        baseline_id = _BASELINES[baseline]
+    except (KeyError, TypeError):
+        raise _refusal("baseline", baseline, _BASELINES) from None
+    try:
+        return baseline_id, _SCALES[scale]
+    except (KeyError, TypeError):
+        raise _refusal("scale", scale, _SCALES) from None
+
+
+def add_scores(
+    rewards: ArrayLike,
+    scores: NumberOrArray,
+    *,
+    axis: int | None = None,
+    offsets: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Array:
+    """``rewards``, with each sequence's score added at its last unmasked step.
+
+    >>> add_scores([[0, 0, 0], [1, 1, 1]], [5, 7], axis=1, mask=[[1, 1, 0], [1, 1, 1]]).tolist()
+    [[0.0, 5.0, 0.0], [1.0, 1.0, 8.0]]
+
+    Args:
+        rewards: What each token earns, such as a KL penalty, or zeros.
+        scores: A number, or one per sequence. A sequence with no step drops its score.
+
+    The other keywords are those of :func:`returns`.
+    """
+    return runner()(
+        "add_scores", out, rewards=rewards, scores=scores, axis=axis, offsets=offsets, mask=mask
+    )
+
+
+def _warn_of_straddling(size: int, width: int) -> None:
+    if width and width % size and size % width:
+        warnings.warn(
+            f"groups of {size} run along the last axis of scores, which has {width} entries, so "
+            "they straddle its rows; move the axis of the responses last, or pass labels",
+            stacklevel=3,
+        )
+
+
+def group_advantages(
+    scores: ArrayLike,
+    groups: ArrayLike | int,
+    *,
+    baseline: Literal["mean", "leave_one_out"] = "mean",
+    scale: Literal["std", "batch"] | None = "std",
+    eps: float = 1e-6,
+    mask: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Array:
+    """Each score against the others of its group, as in GRPO, Dr. GRPO and RLOO.
+
+    Groups of one, and groups of equal scores, give exactly 0.
+
+    >>> group_advantages([1, 5, 0, 5], ["a", "b", "a", "b"], scale=None).tolist()
+    [0.5, 0.0, -0.5, 0.0]
+
+    Args:
+        scores: One for each response.
+        groups: A label for each score, in any order: integers, strings, or other hashable objects
+            except floats and None. Or the size of groups that follow one another.
+        baseline: What to subtract: the group's ``"mean"``, or with ``"leave_one_out"`` the others'.
+        scale: What to divide by: ``eps`` plus the sample standard deviation of the group
+            (``"std"``) or of all scores (``"batch"``), or nothing (None).
+        eps: At least 0.
+        mask: False for the scores to leave out. Their result is 0.
+        out: An array of the result's shape and type to write into.
+    """
+    baseline_id, scale_id = choice_ids(baseline, scale)
+    if isinstance(groups, int) and groups > 0 and getattr(scores, "ndim", 1) > 1:
+        _warn_of_straddling(groups, scores.shape[-1])  # type: ignore[union-attr]
+    call = runner()
+    # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
+    are_ids = isinstance(groups, ndarray) and (call is not run or groups.dtype is _USUAL_IDS)
+    return call(
+        "group_advantages",
+        out,
+        scores=scores,
+        groups=groups if are_ids else group_ids(groups),
+        baseline=baseline_id,
+        scale=scale_id,
+        eps=eps,
+        mask=mask,
+    )
+
+
+def whiten(
+    x: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    eps: float = 1e-8,
+    ddof: int = 1,
+    out: Array | None = None,
+) -> Array:
+    """``(x - mean) / (std + eps)``, over all the unmasked entries. 0 if they are all equal.
+
+    >>> whiten([1, 2, 99, 3], mask=[1, 1, 0, 1], eps=0).tolist()
+    [-1.0, 0.0, 0.0, 1.0]
+
+    Args:
+        x: An array of any shape, usually advantages.
+        mask: False for the entries to leave out. Their result is 0.
+        eps: At least 0.
+        ddof: The variance divides by the count less this: 1 for a sample, 0 for a population.
+            With no more entries than this, the result is 0.
+        out: An array of the result's shape and type to write into.
+    """
+    return runner()("whiten", out, x=x, mask=mask, eps=eps, ddof=ddof)

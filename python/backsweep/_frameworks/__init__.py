@@ -1,0 +1,1 @@
+"""What connects the calls to NumPy, PyTorch, JAX and CuPy."""

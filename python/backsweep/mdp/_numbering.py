@@ -1,0 +1,97 @@
+"""States and actions between their labels and the numbers that the library knows them by."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._conversions import Integers, any_array, plain
+
+_LABELS_IN_A_MESSAGE = 6
+
+
+class Numbering:
+    """The labels of a model's states, or of its actions."""
+
+    def __init__(self, kind: str, labels: Sequence[Any]) -> None:
+        self.kind, self.labels = kind, labels
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        return {label: number for number, label in enumerate(self.labels)}
+
+    def number(self, label: Any, argument: str) -> int:
+        label = plain(label)
+        if isinstance(self.labels, range):
+            if isinstance(label, int) and label in self.labels:
+                return int(label)
+        elif isinstance(label, Hashable):
+            # A file's labels are text, even where they look like numbers.
+            for spelling in (label, str(label)):
+                if spelling in self._numbers:
+                    return self._numbers[spelling]
+        raise ValueError(f"{argument} has the unknown {self.kind} {label!r}, {self._expected()}")
+
+    def _expected(self) -> str:
+        if not self.labels:
+            return f"but the model has no {self.kind}s"
+        if isinstance(self.labels, range):
+            return f"expected 0 to {self.labels[-1]}"
+        shown = ", ".join(map(repr, self.labels[:_LABELS_IN_A_MESSAGE]))
+        return f"expected one of {shown}{', ...' * (len(self.labels) > _LABELS_IN_A_MESSAGE)}"
+
+
+def label_array(labels: Any, name: str) -> NDArray[Any]:
+    """In a list, a tuple is one label, such as a cell of a grid."""
+    if isinstance(labels, list) and any(isinstance(label, tuple) for label in labels):
+        return np.fromiter(labels, object, len(labels))
+    array = any_array(labels, name)
+    # NumPy would turn the numbers and NaNs of a mixed list into text.
+    return np.array(labels, object) if array.dtype.kind in "SU" else array
+
+
+def number_labels(columns: dict[str, NDArray[Any]]) -> tuple[tuple[Any, ...], list[Integers]]:
+    """The labels that 1-D columns use between them, and each column as indices into those.
+
+    Integers are put in rising order, and other labels in order of first appearance.
+    """
+    parts = [_checked(column, name) for name, column in columns.items()]
+    if len({part.dtype for part in parts}) > 1:
+        parts = [part.astype(object) for part in parts]
+    joined = np.concatenate(parts)
+    if joined.dtype == object:
+        found: dict[Any, int] = {}
+        numbers = np.array([found.setdefault(item, len(found)) for item in joined], np.int64)
+        labels = tuple(map(plain, found))
+    else:
+        distinct, numbers = np.unique(joined, return_inverse=True)
+        labels = tuple(distinct.tolist())
+    return labels, np.split(numbers, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+
+
+def _checked(column: NDArray[Any], name: str) -> NDArray[Any]:
+    """Integers as int64 where they fit, and other labels as objects."""
+    if column.dtype.kind == "f":  # as pandas stores integers beside missing cells
+        whole = (np.abs(column) < 2.0**53) & (column == np.round(column))
+        if not whole.all():
+            raise _not_a_label(column[~whole][0], name)
+        return column.astype(np.int64)
+    if column.dtype.kind in "biu":
+        return column.astype(np.int64) if column.max(initial=0) <= 2**63 - 1 else column
+    column = column.astype(object, copy=False)
+    kinds = set(map(type, column))
+    missing = type(None), float, type(getattr(sys.modules.get("pandas"), "NA", None))
+    for kind in kinds:
+        if issubclass(kind, missing) or not issubclass(kind, Hashable):
+            raise _not_a_label(next(item for item in column if type(item) is kind), name)
+    if all(issubclass(kind, int | np.integer) for kind in kinds):
+        integers = np.array(column.tolist())
+        return integers.astype(np.int64) if integers.dtype.kind in "bi" else column
+    return column
+
+
+def _not_a_label(item: Any, name: str) -> TypeError:
+    return TypeError(f"{name} holds {plain(item)!r}, expected integers, strings or other labels")

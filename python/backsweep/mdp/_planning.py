@@ -1,0 +1,175 @@
+"""Values from a model, with a proven error."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._conversions import Floats, Integers, floats, whole_number
+from .._progress import Progress
+from .._types import ArrayLike
+from ._model import Model, require_model
+from ._policies import Policy, policy_arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """How claimed values compare with their own look-ahead.
+
+    Attributes:
+        lookahead: For each state, the expected reward plus the discounted claim for the next state.
+        gaps: ``lookahead - values``.
+        consistent: Whether every gap is within ``tol``.
+        error_bound: No true value is further than this from its claim.
+        reason: Why ``error_bound`` is infinite, as it may be at gamma 1; otherwise None.
+    """
+
+    lookahead: Floats
+    gaps: Floats
+    consistent: bool
+    error_bound: float
+    reason: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The values of a policy. With a horizon, each array gains a first axis: the steps taken.
+
+    Attributes:
+        values: The expected return from each state.
+        error_bound: No true value is further than this from ``values``, rounding included.
+    """
+
+    values: Floats
+    error_bound: float
+    _model: Model = field(repr=False)
+    _q_by_pair: Floats = field(repr=False)
+
+    # Made on demand, because the table can be far larger than a model whose states differ in their
+    # actions.
+    @cached_property
+    def q(self) -> Floats:
+        """``q[s, a]`` is the look-ahead of ``values`` at that pair, or NaN if there is none."""
+        return self._model._table_of(self._q_by_pair)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution(Evaluation):
+    """The optimal values, and a policy that earns them to within ``error_bound``.
+
+    Attributes:
+        policy: For each state, an index into ``model.actions``; -1 where it has no actions.
+    """
+
+    policy: Integers
+
+
+def check(
+    model: Model,
+    values: ArrayLike | Mapping[Any, float],
+    *,
+    gamma: float,
+    policy: Policy = None,
+    tol: float = 1e-6,
+) -> Check:
+    """Test claimed values against their one-step look-ahead, which true values equal.
+
+    >>> chain = Model.from_arrays([[0.5, 0.5], [0.5, 0.5]], [10, 0])
+    >>> check(chain, [60, 45], gamma=0.9).lookahead.round(2).tolist()
+    [57.25, 47.25]
+
+    Args:
+        model: The model.
+        values: A value for each state, as an array or by label. A mapping may leave out the states
+            that have no rows.
+        gamma: The discount, in [0, 1].
+        policy: Whose values they claim to be, as for :func:`evaluate`. Without one they claim to
+            be optimal.
+        tol: The largest gap that counts as consistent.
+    """
+    require_model(model)
+    inputs = {"values": _claimed(model, values), "gamma": gamma, "tol": tol}
+    outputs = {name: np.empty(len(model.states)) for name in ("lookahead", "gaps")}
+    with Progress("check") as progress:
+        bound, consistent, reason = _core.check(
+            model._handle, policy_arrays(model, policy), inputs, outputs, progress
+        )
+    return Check(outputs["lookahead"], outputs["gaps"], consistent, bound, reason or None)
+
+
+def evaluate(
+    model: Model,
+    policy: Policy = None,
+    *,
+    gamma: float,
+    tol: float = 1e-6,
+    horizon: int | None = None,
+) -> Evaluation:
+    """Find the values of a policy, to within ``tol``.
+
+    >>> chain = Model.from_arrays([[0.5, 0.5], [0.5, 0.5]], [10, 0])
+    >>> evaluate(chain, gamma=0.9).values.round(4).tolist()
+    [55.0, 45.0]
+
+    Args:
+        model: The model.
+        policy: ``{state: action}`` or ``{state: {action: probability}}``; an array of action
+            indices ``[states]`` or of probabilities ``[states, actions]``, which with a horizon
+            may have a first axis of steps; ``"uniform"``; or what :func:`solve` returned. It may
+            be None if no state has a choice.
+        gamma: The discount, in [0, 1].
+        tol: The largest error allowed in any value.
+        horizon: Count only this many steps. ``values[k]`` then holds after ``k`` of them.
+
+    Raises:
+        ValueError: For bad input, for a value that is infinite or undefined, and if no answer can
+            be proven to be within ``tol``.
+    """
+    inputs, outputs = _prepare(model, gamma, tol, horizon)
+    arrays = policy_arrays(model, policy, inputs["horizon"])
+    with Progress("evaluate") as progress:
+        bound, _, _ = _core.evaluate(model._handle, arrays, inputs, outputs, progress)
+    return Evaluation(outputs["values"], bound, model, outputs["q"])
+
+
+def solve(model: Model, *, gamma: float, tol: float = 1e-6, horizon: int | None = None) -> Solution:
+    """Find the optimal values, to within ``tol``, and a policy that earns them.
+
+    The arguments and errors are those of :func:`evaluate`.
+
+    >>> lake = Model.from_arrays([[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0, 1]]], [[2, 10], [0, 1]])
+    >>> best = solve(lake, gamma=0.9)
+    >>> best.values.round(4).tolist(), best.policy.tolist()
+    ([55.0, 45.0], [1, 0])
+    """
+    inputs, outputs = _prepare(model, gamma, tol, horizon)
+    outputs["policy"] = np.empty(outputs["values"].shape, np.int64)
+    with Progress("solve") as progress:
+        bound, _, _ = _core.solve(model._handle, None, inputs, outputs, progress)
+    return Solution(outputs["values"], bound, model, outputs["q"], outputs["policy"])
+
+
+def _prepare(
+    model: Model, gamma: float, tol: float, horizon: int | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    require_model(model)
+    horizon = None if horizon is None else whole_number(horizon, "horizon", least=1)
+    steps = () if horizon is None else (horizon,)
+    outputs = {
+        "values": np.empty((*steps, len(model.states))),
+        "q": np.empty((*steps, len(model._pair_actions))),
+    }
+    return {"gamma": gamma, "tol": tol, "horizon": horizon}, outputs
+
+
+def _claimed(model: Model, values: Any) -> Floats:
+    if not hasattr(values, "items"):
+        return floats(values, "values")
+    by_number = {model._states.number(state, "values"): value for state, value in values.items()}
+    for number in np.flatnonzero(np.diff(model._pair_offsets)).tolist():
+        if number not in by_number:
+            raise ValueError(f"values lacks the state {model.states[number]!r}")
+    return floats([by_number.get(number, 0) for number in range(len(model.states))], "values")

@@ -1,0 +1,89 @@
+"""The ways to write a policy down, as the arrays of ``bsw_policy``."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._conversions import Integers, any_array, floats
+from .._types import ArrayLike
+from ._model import Model
+
+
+@runtime_checkable
+class _Solution(Protocol):
+    @property
+    def policy(self) -> Integers: ...
+    @property
+    def error_bound(self) -> float: ...
+
+
+Policy: TypeAlias = Mapping[Any, Any] | ArrayLike | Literal["uniform"] | _Solution | None
+
+
+def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict[str, Any] | None:
+    """No arrays stand for the uniform policy."""
+    if policy is None:
+        return None
+    if isinstance(policy, str):
+        if policy != "uniform":
+            raise ValueError(f"policy is {policy!r}, expected a mapping, an array or 'uniform'")
+        return {}
+    if isinstance(policy, _Solution):
+        policy = policy.policy
+        # Otherwise a square one would be read as probabilities.
+        if policy.ndim == 2 and len(policy) != horizon:
+            raise ValueError(
+                f"policy was solved for a horizon of {len(policy)}, expected one for "
+                f"{'no horizon' if horizon is None else f'a horizon of {horizon}'}"
+            )
+    if hasattr(policy, "items"):  # A pandas Series goes by its index, like any mapping.
+        if getattr(policy, "ndim", 1) == 2:
+            policy = policy.T  # A DataFrame's items are its columns, but its rows are the states.
+        return _of_mapping(model, policy)
+    return _of_array(model, any_array(policy, "policy"), horizon)
+
+
+def _of_mapping(model: Model, policy: Any) -> dict[str, Any]:
+    states, actions, chances = [], [], []
+    for state, choice in policy.items():
+        number = model._states.number(state, "policy")
+        for action, chance in choice.items() if hasattr(choice, "items") else [(choice, 1)]:
+            states.append(number)
+            actions.append(model._actions.number(action, f"policy[{state!r}]"))
+            chances.append(chance)
+    return {
+        "states": np.array(states, np.int64),
+        "actions": np.array(actions, np.int64),
+        "probabilities": floats(chances, "policy"),
+    }
+
+
+def _of_array(model: Model, policy: NDArray[Any], horizon: int | None) -> dict[str, Any]:
+    states, actions = len(model.states), model._action_count
+    steps = [()] if horizon is None else [(), (horizon,)]
+    of_actions = [(*step, states) for step in steps]
+    of_chances = [(*step, states, actions) for step in steps]
+    # A square array can fit both ways, and then its type decides.
+    if policy.shape in of_chances and (policy.shape not in of_actions or policy.dtype.kind == "f"):
+        chances = floats(policy, "policy")
+        *place, chosen = np.nonzero(chances)
+        arrays = {"actions": chosen, "probabilities": chances[chances != 0]}
+    elif policy.shape in of_actions:
+        place = [axis.ravel() for axis in np.indices(policy.shape)]
+        arrays = {"actions": _action_numbers(model, policy.ravel())}
+    else:
+        raise ValueError(
+            f"policy has the shape {policy.shape}, expected {' or '.join(map(str, of_actions))} "
+            f"for actions, or {' or '.join(map(str, of_chances))} for probabilities"
+        )
+    return arrays | dict(zip(("states", "steps"), reversed(place), strict=False))
+
+
+def _action_numbers(model: Model, actions: NDArray[Any]) -> NDArray[Any]:
+    if actions.dtype.kind in "iu":
+        return actions
+    if actions.dtype.kind not in "OTU":
+        raise TypeError(f"policy is an array of {actions.dtype}, expected integers or labels")
+    return np.array([model._actions.number(action, "policy") for action in actions])

@@ -1,0 +1,77 @@
+/* A log as a list of samples, each with a target: reward + gamma * reach * values[next]. The
+ * methods differ only in the samples that they make and how they group them. */
+#ifndef BSW_MDP_LEARN_H
+#define BSW_MDP_LEARN_H
+
+#include "core/call.h"
+#include "mdp/model/model.h"
+
+#include <backsweep/sampling.h>
+
+enum { UNKNOWN_STATE = -1 };
+
+typedef struct {
+    double reward; /* one step's, or for Monte Carlo the discounted sum to the episode's last */
+    double reach;  /* the discount over those steps, divided by gamma */
+    int32_t state, action;
+    int32_t next;     /* a state, UNKNOWN_STATE, or as in a model state_count for the end */
+    bool last;        /* the following sample does not carry on from this one */
+    bool state_again; /* the episode was here before, and only first visits count */
+    bool pair_again;  /* likewise for the state and the action */
+} bsw_sample;
+
+typedef struct {
+    const bsw_learn_args *args;
+    const bsw_context *context;
+    double gamma;                      /* the largest of any step */
+    int64_t state_count, action_count; /* one action if the log has none */
+    bsw_sample *samples;               /* episode by episode; the caller frees them */
+    int64_t count;
+    int64_t borrowed, left_out;
+} bsw_samples;
+
+/* BY_NEXT has a group for the end, and after it one for UNKNOWN_STATE. */
+typedef enum { BY_STATE, BY_PAIR, BY_NEXT } bsw_sample_key;
+
+static inline int64_t group_count(const bsw_samples *log, bsw_sample_key key) {
+    if (key == BY_PAIR) return log->state_count * log->action_count;
+    return key == BY_STATE ? log->state_count : log->state_count + 2;
+}
+
+static inline int64_t group_of(const bsw_samples *log, bsw_sample_key key,
+                               const bsw_sample *sample) {
+    if (key == BY_STATE) return sample->state;
+    if (key == BY_PAIR) return sample->state * log->action_count + sample->action;
+    return sample->next == UNKNOWN_STATE ? log->state_count + 1 : sample->next;
+}
+
+/* Group g is the samples members[first[g]] up to members[first[g + 1]], in the log's order. */
+typedef struct {
+    int64_t count;
+    int64_t *first, *members; /* one allocation: the caller frees `first` */
+} bsw_sample_groups;
+
+bsw_status bsw_group_samples(const bsw_samples *log, bsw_sample_key key, bsw_sample_groups *groups);
+
+/* A sample for each unmasked step of the opened call. */
+bsw_status bsw_read_samples(bsw_samples *log, const bsw_call *call);
+
+/* Fills in the unknown next states that other samples can stand in for. */
+bsw_status bsw_borrow_next_states(bsw_samples *log);
+
+/* Removes samples until all the rest lead to the end or to a state that has an estimate. */
+bsw_status bsw_drop_dead_ends(bsw_samples *log);
+
+/* Stretches each sample to the last step of its episode. */
+bsw_status bsw_stretch_samples(bsw_samples *log);
+bsw_status bsw_mark_later_visits(bsw_samples *log);
+
+/* The values [states + 1] that are the average of their own targets, or for Q-learning the best
+ * action's average. That action goes to `policy` [states]. */
+bsw_status bsw_settle_values(const bsw_samples *log, double *values, int64_t *policy);
+
+/* For each state or each pair; the mean of no visits is NaN. */
+bsw_status bsw_average_targets(const bsw_samples *log, const double *values, bsw_sample_key key,
+                               double *means, int64_t *visits);
+
+#endif

@@ -1,0 +1,15 @@
+#include "mdp/model/progress.h"
+
+#include <math.h>
+
+bsw_status bsw_report_progress(const bsw_context *context, double fraction) {
+    if (!context->progress) return BSW_OK;
+    if (!context->progress(context->progress_data, fmin(fmax(fraction, 0), 1))) return BSW_OK;
+    return BSW_FAIL(context, BSW_STOPPED, "stopped before the end");
+}
+
+bsw_status bsw_report_descent(const bsw_descent *descent, double error) {
+    if (!descent->context->progress) return BSW_OK;
+    const double first = descent->first_error;
+    return bsw_report_progress(descent->context, log(first / error) / log(first / descent->goal));
+}

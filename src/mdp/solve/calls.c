@@ -1,0 +1,242 @@
+/* bsw_check, bsw_evaluate and bsw_solve: their arguments, their memory and their results. */
+#include "core/call.h"
+#include "core/structs.h"
+#include "mdp/model/input.h"
+#include "mdp/model/output.h"
+#include "mdp/solve/discounted.h"
+
+typedef enum { CHECK, EVALUATE, SOLVE } verb;
+static const char *const verb_names[] = {"check", "evaluate", "solve"};
+
+typedef struct {
+    verb verb;
+    const bsw_mdp_args *args;
+    bsw_mdp_results *results;
+    bsw_context context;
+    bsw_problem problem;
+    int64_t steps; /* the horizon, or 1 */
+    bsw_column claim;
+
+    /* Owned. Nothing goes to the caller's arrays until the call has succeeded. */
+    bsw_weights policy;
+    bsw_answer answer;
+    double *lookahead, *q;
+} model_call;
+
+static bsw_status refuse_if(const model_call *call, bool unwanted, const char *name) {
+    if (!unwanted) return BSW_OK;
+    return BSW_FAIL(&call->context, BSW_BAD_VALUE, "%s does not take %s", verb_names[call->verb],
+                    name);
+}
+
+static bsw_status read_args(model_call *call) {
+    const bsw_mdp_args *args = call->args;
+    const bool checks = call->verb == CHECK;
+    if (!args->model) return BSW_FAIL(&call->context, BSW_BAD_VALUE, "model is NULL");
+    BSW_TRY(refuse_if(call, call->verb == SOLVE && args->policy, "a policy"));
+    BSW_TRY(refuse_if(call, checks && args->horizon.type, "a horizon"));
+    BSW_TRY(refuse_if(call, !checks && args->values.type, "values"));
+    BSW_TRY(bsw_check_number(&call->context, &args->gamma, "gamma",
+                             in_range(RANGE_UNIT, args->gamma.number), "a number in [0, 1]"));
+    if (args->tol.type) {
+        BSW_TRY(bsw_check_number(&call->context, &args->tol, "tol",
+                                 checks ? args->tol.number >= 0 : args->tol.number > 0,
+                                 checks ? "a number of 0 or more" : "a number above 0"));
+    }
+    if (args->horizon.type) {
+        BSW_TRY(bsw_check_number(&call->context, &args->horizon, "horizon",
+                                 in_range(RANGE_COUNT, args->horizon.number),
+                                 "a whole number of 1 or more"));
+    }
+    call->problem = (bsw_problem){.model = args->model,
+                                  .gamma = args->gamma.number,
+                                  .tol = fmin(number_or(&args->tol, 1e-6), DBL_MAX),
+                                  .horizon = whole_or(&args->horizon, 0),
+                                  .context = &call->context};
+    call->steps = larger(call->problem.horizon, 1);
+    if (!checks) return BSW_OK;
+    return bsw_open_column(&call->claim, &args->values, "values", 0, args->model->state_count,
+                           &call->context);
+}
+
+typedef struct {
+    const bsw_array *view;
+    const char *name;
+    bool given; /* by this call */
+    bsw_type type;
+    int64_t width;
+} output;
+
+static bsw_status check_output(const model_call *call, const output *out) {
+    const bsw_context *context = &call->context;
+    const int64_t shape[] = {call->steps, out->width};
+    const int axes = call->problem.horizon ? 2 : 1;
+    const bsw_array like = {.type = out->type, .ndim = axes, .shape = shape + 2 - axes};
+    if (!out->given) {
+        return BSW_FAIL(context, BSW_BAD_VALUE, "%s does not give %s", verb_names[call->verb],
+                        out->name);
+    }
+    return bsw_check_result(out->view, out->name, &like, context);
+}
+
+static bsw_status check_outputs(const model_call *call) {
+    const bsw_mdp_results *results = call->results;
+    const bsw_model *model = call->problem.model;
+    const bool checks = call->verb == CHECK;
+    const output outputs[] = {
+        {&results->values, "results.values", !checks, BSW_FLOAT64, model->state_count},
+        {&results->q, "results.q", true, BSW_FLOAT64, model->pair_count},
+        {&results->policy, "results.policy", call->verb == SOLVE, BSW_INT64, model->state_count},
+        {&results->lookahead, "results.lookahead", checks, BSW_FLOAT64, model->state_count},
+        {&results->gaps, "results.gaps", checks, BSW_FLOAT64, model->state_count}};
+    for (const output *out = outputs; out < outputs + sizeof outputs / sizeof *outputs; out++) {
+        if (!out->view->type) continue;
+        BSW_TRY(check_output(call, out));
+        bool overlaps = checks && bsw_overlap(out->view, &call->args->values);
+        for (const output *earlier = outputs; earlier < out; earlier++)
+            overlaps |= earlier->view->type && bsw_overlap(out->view, earlier->view);
+        if (overlaps) {
+            return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                            "%s overlaps another array, expected memory of its own", out->name);
+        }
+    }
+    return BSW_OK;
+}
+
+static bsw_status allocate(model_call *call) {
+    const bsw_model *model = call->problem.model;
+    const size_t states = (size_t)model->state_count;
+    bsw_answer *answer = &call->answer;
+    bool complete = (answer->values = new_zeros(call->steps, (states + 1) * sizeof(double)));
+    if (call->verb == SOLVE)
+        complete &= (answer->choice = new_zeros(call->steps, states * sizeof(int64_t))) != NULL;
+    if (call->verb == CHECK || call->problem.horizon)
+        complete &= (call->lookahead = new_zeros(model->state_count + 1, sizeof(double))) != NULL;
+    if (call->results->q.type)
+        complete &= (call->q = new_zeros(model->pair_count, sizeof(double))) != NULL;
+    return complete ? BSW_OK : BSW_OUT_OF_MEMORY(&call->context);
+}
+
+static bsw_status check_claim(model_call *call) {
+    const bsw_problem *problem = &call->problem;
+    const int64_t states = problem->model->state_count;
+    double *values = call->answer.values;
+    for (int64_t state = 0; state < states; state++) {
+        values[state] = number_at(&call->claim, state);
+        if (isfinite(values[state])) continue;
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                        "the value of state %s is %g, expected a finite number",
+                        bsw_state_phrase(problem->model, state).text, values[state]);
+    }
+    const bsw_gaps gaps = bsw_backup(problem, values, call->lookahead, call->q, NULL);
+    double bound = INFINITY;
+    if (problem->gamma == 1 && !isnan(gaps.least_gap)) {
+        BSW_TRY(bsw_bound_undiscounted(problem, values, &bound));
+    } else if (isinf(bound = bsw_bound_discounted(&gaps, problem->gamma))) {
+        bsw_explain(&call->context, "the look-ahead or its bound is too large for float64");
+    }
+    call->results->error_bound = bound;
+    call->results->consistent =
+        -gaps.least_gap <= problem->tol && gaps.greatest_gap <= problem->tol;
+    bsw_store_line(&call->results->q, 0, call->q);
+    bsw_store_line(&call->results->lookahead, 0, call->lookahead);
+    for (int64_t state = 0; state < states; state++)
+        call->lookahead[state] -= values[state];
+    bsw_store_line(&call->results->gaps, 0, call->lookahead);
+    return BSW_OK;
+}
+
+static void store_policy(const model_call *call, int64_t step) {
+    const bsw_model *model = call->problem.model;
+    int64_t *choice = call->answer.choice + step * model->state_count;
+    for (int64_t state = 0; state < model->state_count; state++)
+        choice[state] = choice[state] < 0 ? -1 : model->action[choice[state]];
+    bsw_store_line(&call->results->policy, step, choice);
+}
+
+static void store_answer(const model_call *call) {
+    const bsw_problem *problem = &call->problem;
+    const int64_t width = problem->model->state_count + 1;
+    for (int64_t step = 0; step < call->steps; step++) {
+        const double *values = call->answer.values + step * width;
+        if (call->q && !call->answer.q) {
+            const double *zeros = call->lookahead;
+            const double *after = !problem->horizon        ? values
+                                  : step + 1 < call->steps ? values + width
+                                                           : zeros;
+            (void)bsw_backup(problem, after, NULL, call->q, NULL);
+        }
+        bsw_store_line(&call->results->values, step, values);
+        bsw_store_line(&call->results->q, step, call->q);
+        if (call->results->policy.type) store_policy(call, step);
+    }
+    call->results->error_bound = call->answer.error_bound;
+}
+
+static bsw_status find_answer(model_call *call) {
+    const bsw_problem *problem = &call->problem;
+    bsw_answer *answer = &call->answer;
+    if (problem->horizon) {
+        BSW_TRY(bsw_answer_horizon(problem, answer));
+    } else if (problem->gamma == 1) {
+        BSW_TRY(bsw_answer_undiscounted(problem, answer));
+    } else {
+        answer->q = call->q;
+        BSW_TRY(bsw_answer_discounted(problem, answer));
+    }
+    if (!isfinite(answer->error_bound)) {
+        return BSW_FAIL(&call->context, BSW_NOT_PROVEN,
+                        "no error bound could be proven: the values may be too large for float64");
+    }
+    if (answer->error_bound > problem->tol) {
+        return BSW_FAIL(
+            &call->context, BSW_NOT_PROVEN,
+            "rounding keeps the error bound at %.3g, above tol = %g: allow a larger tol",
+            answer->error_bound, problem->tol);
+    }
+    store_answer(call);
+    return BSW_OK;
+}
+
+static bsw_status carry_out(model_call *call) {
+    BSW_TRY(check_struct(call->args, sizeof *call->args, "mdp_args", &call->context));
+    BSW_TRY(check_struct(call->results, sizeof *call->results, "mdp_results", &call->context));
+    BSW_TRY(read_args(call));
+    BSW_TRY(check_outputs(call));
+    if (call->verb == EVALUATE || call->args->policy) {
+        BSW_TRY(bsw_resolve_policy(call->problem.model, call->args->policy, call->problem.horizon,
+                                   &call->policy, &call->context));
+        call->problem.weights = call->policy.weights;
+        call->problem.step_stride = call->policy.step_stride;
+    }
+    BSW_TRY(allocate(call));
+    return call->verb == CHECK ? check_claim(call) : find_answer(call);
+}
+
+static bsw_status run(verb what, const bsw_mdp_args *args, bsw_mdp_results *results,
+                      const bsw_context *context) {
+    model_call call = {.verb = what, .args = args, .results = results};
+    BSW_TRY(bsw_adopt_cpu_context(&call.context, context));
+    const bsw_status status = carry_out(&call);
+    free(call.policy.weights);
+    free(call.answer.values);
+    free(call.answer.choice);
+    free(call.lookahead);
+    free(call.q);
+    return status;
+}
+
+bsw_status bsw_check(const bsw_mdp_args *args, bsw_mdp_results *results,
+                     const bsw_context *context) {
+    return run(CHECK, args, results, context);
+}
+
+bsw_status bsw_evaluate(const bsw_mdp_args *args, bsw_mdp_results *results,
+                        const bsw_context *context) {
+    return run(EVALUATE, args, results, context);
+}
+
+bsw_status bsw_solve(const bsw_mdp_args *args, bsw_mdp_results *results,
+                     const bsw_context *context) {
+    return run(SOLVE, args, results, context);
+}
