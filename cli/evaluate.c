@@ -13,7 +13,8 @@ const subcommand evaluate_command = {
             "gives the proven error bound; if --tol cannot be met, that is an error. A model\n"
             "with one action in each state needs no policy. With --horizon the table starts\n"
             "with a step column, and the policy may have one too.\n\n" ABOUT_MODEL,
-    .takes = TAKES_GAMMA | TAKES_MODEL | TAKES_POLICY | TAKES_TOL | TAKES_HORIZON | TAKES_OUTPUT,
+    .takes = TAKES_GAMMA | TAKES_MODEL | TAKES_POLICY | TAKES_TOL | TAKES_HORIZON | TAKES_PER |
+             TAKES_OUTPUT,
     .needs = TAKES_GAMMA,
     .run = run,
 };

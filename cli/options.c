@@ -49,6 +49,8 @@ static const option table[] = {
     {"--tol", "T", "the largest error allowed (default 1e-6)", TAKES_TOL, TOLERANCE, IN(tol)},
     {"--horizon", "N", "stop after this many steps (default: never)", TAKES_HORIZON, COUNT,
      IN(horizon)},
+    {"--per", "state|action", "what gets a row (default state); an action's value is its Q",
+     TAKES_PER, WORD, IN(per)},
     {"--tol", "T", "the largest gap that passes (default 1e-6)", TAKES_CHECKING, TOLERANCE,
      IN(tol)},
     {"--explain", "STATE", "show the working for this state's look-ahead", TAKES_CHECKING, TEXT,

@@ -25,7 +25,8 @@ enum {
     TAKES_METHOD = 1 << 16,
     TAKES_LEARNING = 1 << 17,
     TAKES_COLUMN = 1 << 18,
-    TAKES_AUDITING = 1 << 19
+    TAKES_AUDITING = 1 << 19,
+    TAKES_PER = 1 << 20
 };
 
 typedef struct options {

@@ -12,6 +12,7 @@ typedef struct answer {
     bool has_steps, every_digit;
     double *values;
     int64_t *actions; /* NULL for evaluate */
+    double *q;        /* only for --per action */
     double bound;
 } answer;
 
@@ -38,6 +39,26 @@ static bool put_rows(bsw_writer *writer, const void *context, bsw_report *report
             if (a->actions) put_action(writer, &a->problem, a->actions[i]);
             ok = bsw_end_row(writer, NULL);
         }
+    return ok;
+}
+
+static bool put_pairs(bsw_writer *writer, const void *context, bsw_report *report) {
+    (void)report;
+    const answer *a = context;
+    const bsw_model_info *info = a->problem.info;
+    if (a->has_steps) bsw_put_text(writer, bsw_span_of("step"));
+    bool ok = bsw_put_header(writer, "state action value");
+    for (int64_t i = 0, state = 0; ok && i < a->shape[0] * info->pair_count; i++) {
+        const int64_t step = i / info->pair_count, pair = i % info->pair_count;
+        if (pair == 0) state = 0;
+        while (info->pair_offsets[state + 1] <= pair)
+            state++;
+        if (a->has_steps) bsw_put_number(writer, (double)step);
+        put_state(writer, &a->problem, state);
+        put_action(writer, &a->problem, info->pair_actions[pair]);
+        (a->every_digit ? bsw_put_exact_number : bsw_put_number)(writer, a->q[i]);
+        ok = bsw_end_row(writer, NULL);
+    }
     return ok;
 }
 
@@ -69,6 +90,13 @@ static bool compute(answer *a, const options *given, bool optimal, bsw_report *r
     if (!a->values || (optimal && !a->actions)) return BSW_OUT_OF_MEMORY(report);
     bsw_mdp_results results = {.size = sizeof results, .values = view(a, a->values, BSW_FLOAT64)};
     if (optimal) results.policy = view(a, a->actions, BSW_INT64);
+    const int64_t q_shape[] = {a->shape[0], p->info->pair_count};
+    if (given->per && strcmp(given->per, "action") == 0) {
+        a->q = calloc(steps, (size_t)q_shape[1] * sizeof *a->q);
+        if (!a->q) return BSW_OUT_OF_MEMORY(report);
+        results.q = view(a, a->q, BSW_FLOAT64);
+        results.q.shape = q_shape + !a->has_steps;
+    }
     if (!succeeded(p, (optimal ? bsw_solve : bsw_evaluate)(&p->args, &results, &p->context),
                    report))
         return false;
@@ -82,12 +110,14 @@ bool write_proven_values(const options *given, bool optimal, bsw_report *report)
     bool ok = read_problem(&a.problem, given, optimal ? "solving" : "evaluating", report) &&
               (optimal || require_policy(&a.problem, report)) &&
               compute(&a, given, optimal, report) &&
-              write_output(given->output, &a.problem.file.dialect, put_rows, &a, report);
+              write_output(given->output, &a.problem.file.dialect, a.q ? put_pairs : put_rows, &a,
+                           report);
     if (ok)
-        bsw_note(report, "error bound: every value is within %s of the truth",
-                 show_bound(a.bound).text);
+        bsw_note(report, "error bound: every value is %swithin %s of the truth",
+                 a.q ? "the look-ahead of values that are " : "", show_bound(a.bound).text);
     free(a.values);
     free(a.actions);
+    free(a.q);
     free_problem(&a.problem);
     return ok;
 }

@@ -111,6 +111,7 @@ PyObject *bsw_python_learn(PyObject *module, PyObject *arguments) {
         BORROW_INPUT(&call, inputs, args, next_states) &&
         BORROW_OUTPUT(&call, outputs, results, values) &&
         BORROW_OUTPUT(&call, outputs, results, visits) &&
+        BORROW_OUTPUT(&call, outputs, results, pair_visits) &&
         BORROW_OUTPUT(&call, outputs, results, q) && BORROW_OUTPUT(&call, outputs, results, policy);
     if (ok) {
         args.state_labels = states.labels;

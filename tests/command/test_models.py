@@ -34,6 +34,18 @@ def test_the_lakes_values_pass(words):
     assert bound(done) < 1e-9
 
 
+def test_a_row_for_each_action_holds_its_q():
+    done = on_lake("solve", "--per", "action")
+    assert done.stdout.startswith(b"state,action,value\n")
+    q = {(row["state"], row["action"]): float(row["value"]) for row in table(done)}
+    right = {("rich", "rod"): 51.5, ("rich", "net"): 55, ("poor", "rod"): 45, ("poor", "net"): 41.5}
+    assert q == pytest.approx(right)
+    model = lines("state,action,next_state,probability,reward a,x,b,1,1 a,y,a,1,2 c,x,a,1,0")
+    words = ["--gamma", 1, "--horizon", 2, "--per", "action", "--policy", "uniform"]
+    rows = "step,state,action,value 0,a,x,1 0,a,y,3.5 0,c,x,1.5 1,a,x,1 1,a,y,2 1,c,x,0"
+    assert run("evaluate", "-", *words, text=model).stdout.decode() == lines(rows)
+
+
 def test_a_wrong_value_fails_with_its_working():
     words = ["--values", "-", "--policy", LAKE_POLICY, "--explain", "rich"]
     done = on_lake("check", *words, text=TOO_HIGH, status=1)

@@ -50,6 +50,8 @@ def test_a_result_has_its_numbers_and_every_attribute_of_today(name):
     for result in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert type(result) is kind
         assert repr(result) and str(result)
+        if hasattr(result, "table"):
+            assert result.table()["state"] == list(result.states)
         attributes = public_attributes(result)
         for attribute, expected in numbers.items():
             assert_allclose(attributes[attribute], expected)

@@ -236,7 +236,7 @@ def test_an_audit_of_one_number_and_of_a_right_result():
 def test_grids_from_files(name, shape, moves):
     model = read(name)
     best = mdp.solve(model, gamma=0.9)
-    ax = plot.grid(best)
+    ax = plot.grid(best, best)
     ends = {"gridworld4": ["0", "15"], "frozenlake4": ["5", "7", "11", "12", "15"]}.get(name, [])
     texts = {(round(y), x): each.get_text() for each in ax.texts for x, y in [each.get_position()]}
     drawn = directions(ax)
@@ -265,6 +265,18 @@ def test_gymnasium_grids_give_their_shape_and_directions(name, options, shape, m
     assert drawn == {(row, column): moves[(row * shape[1] + column) % 4] for row, column in drawn}
 
 
+def test_every_tied_action_is_drawn():
+    """Sutton and Barto's figures 3.5 and 4.1."""
+    drawn = arrows(plot.grid(mdp.solve(read("gridworld5"), gamma=0.9)))
+    assert [len(drawn[0, column]) for column in range(5)] == [1, 4, 1, 4, 1]
+    assert {tuple(np.sign(arrow)) for arrow in drawn[4, 0]} == {UP, RIGHT}
+    drawn = arrows(plot.grid(mdp.solve(read("gridworld4"), gamma=1)))
+    assert [len(drawn[1, column]) for column in range(4)] == [1, 2, 4, 1]
+    call = {"gamma": 1, "method": "q", "actions": ["up", "left", "down"], "terminated": 1}
+    drawn = arrows(plot.grid(mdp.learn([(0, 0)] * 3, [0.3, 0.1 + 0.2, 0.29], **call)))
+    assert {tuple(np.sign(arrow)) for arrow in drawn[0, 0]} == {UP, LEFT}
+
+
 def test_taxi_is_no_grid_until_its_cells_are_given():
     gymnasium = import_framework("gymnasium")
     taxi = gymnasium.make(next(name for name in gymnasium.registry if name.startswith("Taxi")))
@@ -274,7 +286,7 @@ def test_taxi_is_no_grid_until_its_cells_are_given():
     cells = {20 * place + 2: divmod(place, 5) for place in range(25)}
     with pytest.raises(ValueError, match="which way the action 4 points"):
         plot.grid(best, cells=cells)
-    ax = plot.grid(best, cells=cells, moves=["south", "north", "east", "west", "stay", "stay"])
+    ax = plot.grid(best, best, cells=cells, moves=["south", "north", "east", "west", "stay", "stay"])
     np.testing.assert_array_equal(table(ax).ravel(), best.values[2::20])
     assert directions(ax)[1, 0] == UP and (0, 0) not in directions(ax)
 

@@ -1,9 +1,9 @@
 """Values from a model, with a proven error."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from .._progress import Progress
 from .._types import ArrayLike
 from ._model import Model, require_model
 from ._policies import Policy, policy_arrays
+from ._tables import Table, Tabular, is_per_action, labels_at
 
 
-@dataclass(frozen=True, eq=False)
-class Check:
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Tabular):
     """How claimed values compare with their own look-ahead.
 
     Attributes:
@@ -32,10 +33,27 @@ class Check:
     consistent: bool
     error_bound: float
     reason: str | None
+    # The first release's pickles lack these.
+    _states: Sequence[Any] = ()
+    _values: Floats | None = None
+
+    @property
+    def states(self) -> Sequence[Any]:
+        """The model's states, whose order the arrays follow."""
+        return self._states or range(len(self.gaps))
+
+    def table(self) -> Table:
+        """The columns ``state``, ``value`` (the claim), ``lookahead`` and ``gap``."""
+        return {
+            "state": list(self.states),
+            "value": self.lookahead - self.gaps if self._values is None else self._values,
+            "lookahead": self.lookahead,
+            "gap": self.gaps,
+        }
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Tabular):
     """The values of a policy. With a horizon, each array gains a first axis: the steps taken.
 
     Attributes:
@@ -55,8 +73,41 @@ class Evaluation:
         """``q[s, a]`` is the look-ahead of ``values`` at that pair, or NaN if there is none."""
         return self._model._table_of(self._q_by_pair)
 
+    @property
+    def states(self) -> Sequence[Any]:
+        """The model's states, whose order the arrays follow."""
+        return self._model.states
 
-@dataclass(frozen=True, eq=False)
+    @property
+    def actions(self) -> Sequence[Any]:
+        """Likewise its actions."""
+        return self._model.actions
+
+    def table(self, per: Literal["state", "action"] = "state") -> Table:
+        """The columns ``state`` and ``value``, after ``step`` if there is a horizon.
+
+        With ``per="action"`` they are ``state``, ``action`` and ``value``, and hold ``q``.
+        """
+        model = self._model
+        if is_per_action(per):
+            values = self._q_by_pair
+            labels = {
+                "state": labels_at(model.states, model._pair_states()),
+                "action": labels_at(model.actions, model._pair_actions),
+            }
+        else:
+            values, labels = self.values, {"state": list(model.states)}
+        if values.ndim == 1:
+            return labels | {"value": values}
+        steps, rows = values.shape
+        return {
+            "step": np.repeat(np.arange(steps), rows),
+            **{name: column * steps for name, column in labels.items()},
+            "value": values.ravel(),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Solution(Evaluation):
     """The optimal values, and a policy that earns them to within ``error_bound``.
 
@@ -65,6 +116,13 @@ class Solution(Evaluation):
     """
 
     policy: Integers
+
+    def table(self, per: Literal["state", "action"] = "state") -> Table:
+        """As for :class:`Evaluation`. A row for a state ends with its ``action``, or None."""
+        table = super().table(per)
+        if per == "state":
+            table["action"] = labels_at(self.actions, self.policy.ravel())
+        return table
 
 
 def check(
@@ -91,13 +149,14 @@ def check(
         tol: The largest gap that counts as consistent.
     """
     require_model(model)
-    inputs = {"values": _claimed(model, values), "gamma": gamma, "tol": tol}
+    inputs: dict[str, Any] = {"values": _claimed(model, values), "gamma": gamma, "tol": tol}
     outputs = {name: np.empty(len(model.states)) for name in ("lookahead", "gaps")}
     with Progress("check") as progress:
         bound, consistent, reason = _core.check(
             model._handle, policy_arrays(model, policy), inputs, outputs, progress
         )
-    return Check(outputs["lookahead"], outputs["gaps"], consistent, bound, reason or None)
+    claim = model.states, inputs["values"].copy()
+    return Check(outputs["lookahead"], outputs["gaps"], consistent, bound, reason or None, *claim)
 
 
 def evaluate(

@@ -14,6 +14,7 @@ from .._types import ArrayLike
 from ._model import Model, require_model
 from ._numbering import label_array, number_labels
 from ._policies import Policy, policy_arrays
+from ._tables import Table, Tabular, is_per_action, labels_at
 
 # The layout of bsw_step, and the values of bsw_method.
 _STEP = np.dtype(
@@ -25,8 +26,8 @@ _METHODS = {"mc": 1, "td": 3, "q": 4}
 _VISITS = {"first": 1, "every": 2}
 
 
-@dataclass(frozen=True, eq=False)
-class Simulation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Tabular):
     """The returns of random runs.
 
     Attributes:
@@ -51,9 +52,17 @@ class Simulation:
     bias_bound: float
     log: NDArray[np.void] | None = field(repr=False)
 
+    def table(self) -> Table:
+        """The columns ``state``, ``value`` and ``standard_error``."""
+        return {
+            "state": list(self.states),
+            "value": self.means,
+            "standard_error": self.standard_errors,
+        }
 
-@dataclass(frozen=True, eq=False)
-class Estimate:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Tabular):
     """Values learned from a log. They have no proven error.
 
     Attributes:
@@ -76,6 +85,31 @@ class Estimate:
     policy: Integers | None
     borrowed: int
     left_out: int
+    # The first release's pickles lack these.
+    _pair_visits: Integers | None = field(default=None, repr=False)
+    _is_optimal: bool = field(default=False, repr=False)
+
+    def table(self, per: Literal["state", "action"] | None = None) -> Table:
+        """The columns ``state``, ``value`` and ``visits``, for each state that has an estimate.
+
+        ``per="action"``, the default for Q-learning, gives ``state``, ``action``, ``value`` and
+        ``visits``. Q-learning ``per="state"`` gives each state's best ``action`` after its value.
+        """
+        if self._is_optimal if per is None else is_per_action(per):
+            if self.q is None or self._pair_visits is None:
+                raise ValueError("per is 'action', expected 'state': learn was given no actions")
+            states, actions = np.nonzero(self._pair_visits)
+            return {
+                "state": labels_at(self.states, states),
+                "action": labels_at(self.actions, actions),
+                "value": self.q[states, actions],
+                "visits": self._pair_visits[states, actions],
+            }
+        states = np.flatnonzero(self.visits)
+        table = {"state": labels_at(self.states, states), "value": self.values[states]}
+        if self._is_optimal and self.policy is not None:
+            table["action"] = labels_at(self.actions, self.policy[states])
+        return table | {"visits": self.visits[states]}
 
 
 def simulate(
@@ -197,11 +231,13 @@ def learn(
     values, visits = np.empty(counts[0]), np.empty(counts[0], np.int64)
     q = None if actions is None else np.empty(counts)
     policy = None if actions is None else np.empty(counts[0], np.int64)
-    outputs = {"values": values, "visits": visits, "q": q, "policy": policy}
+    by_pair = None if actions is None else np.empty(counts, np.int64)
+    outputs = {"values": values, "visits": visits, "q": q, "pair_visits": by_pair, "policy": policy}
     names = tuple(map(str, state_labels))
     with Progress("learn") as progress:
-        tallies = _core.learn(code, *counts, names, inputs, outputs, progress)
-    return Estimate(state_labels, action_labels, values, visits, q, policy, *tallies)
+        borrowed, left_out = _core.learn(code, *counts, names, inputs, outputs, progress)
+    labels = state_labels, action_labels
+    return Estimate(*labels, values, visits, q, policy, borrowed, left_out, by_pair, method == "q")
 
 
 def _look_up(word: object, name: str, codes: dict[str, int]) -> int:

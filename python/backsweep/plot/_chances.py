@@ -13,11 +13,20 @@ from ..mdp._policies import policy_arrays
 from ._layout import Outcomes
 from ._style import as_numbers
 
+_ROUNDING = 1e-9  # learn has no bound, and aims for a tenth of this
+
 
 def can_act(outcomes: Outcomes, count: int) -> Any:
     """False for holes and goals, which Gymnasium writes as steps that end where they began."""
     matters = ~outcomes.terminated | (outcomes.states != outcomes.next_states)
     return np.bincount(outcomes.states[matters], minlength=count) > 0
+
+
+def best_actions(q: Floats, error_bound: float) -> Floats:
+    """Equal chances for the actions that may be the best, as far as the values can tell."""
+    best = np.fmax.reduce(q, axis=1, keepdims=True)
+    is_tied = q >= best - 2 * error_bound - _ROUNDING * np.abs(best)
+    return is_tied / np.maximum(is_tied.sum(axis=1, keepdims=True), 1)  # type: ignore[no-any-return]
 
 
 def chances_in(model: Model, policy: Any) -> Floats:

@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from .._conversions import Floats, Integers
 from .._types import ArrayLike
 from ..mdp._model import Model, require_model
-from ..mdp._planning import Evaluation, _claimed
+from ..mdp._planning import Evaluation, Solution, _claimed
 from ..mdp._policies import Policy
 from ..mdp._sampling import Estimate
-from ._chances import can_act, chances_in, plain_chances
+from ._chances import best_actions, can_act, chances_in, plain_chances
 from ._layout import Cells, Moves, direction, outcomes_of, place_states
 from ._style import as_numbers, axes_for
 
@@ -40,9 +40,10 @@ def grid(
     Args:
         values: What ``mdp.solve``, ``evaluate`` or ``learn`` gave; a value for each state; or a
             2-D array, which is the grid. NaN leaves a cell blank.
-        policy: By default the result's own, if it has one; False for none. With a model, anything
-            that ``mdp.evaluate`` takes. Otherwise an array like ``values`` of actions (-1 for none)
-            or directions, or of probabilities with a last axis of actions.
+        policy: By default the best actions of ``solve`` or ``learn``, with all that tie; False for
+            none. With a model, anything that ``mdp.evaluate`` takes. Otherwise an array like
+            ``values`` of actions (-1 for none) or directions, or of probabilities with a last axis
+            of actions.
         model: The model that plain ``values`` belong to.
         shape: Rows and columns, for numbered states. By default the transitions show it.
         cells: A mapping or function from a state to its ``(row, column)``, or None to leave it out.
@@ -52,8 +53,6 @@ def grid(
     Raises:
         ValueError: If a state's place or an action's direction is not clear, naming what to give.
     """
-    if policy is None:
-        policy = getattr(values, "policy", None)
     if isinstance(values, Evaluation):
         if values.values.ndim > 1:
             raise ValueError(
@@ -61,6 +60,8 @@ def grid(
                 "grid(result.values[0], result.policy[0], model=model)"
             )
         model = values._model
+    if policy is None and isinstance(values, Solution | Estimate) and values.q is not None:
+        policy = best_actions(values.q, getattr(values, "error_bound", 0))
     numbers = _numbers(values, model)
     if numbers.ndim not in (1, 2) or not numbers.size:
         raise ValueError(
