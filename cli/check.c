@@ -96,7 +96,8 @@ const subcommand check_command = {
             "gamma times the expected value of the next state, and true values equal theirs.\n"
             "Without --policy it uses the best action, so it checks that the values are optimal.\n"
             "A note says how far the values can be from the truth.\n\n" ABOUT_MODEL,
-    .takes = TAKES_GAMMA | TAKES_MODEL | TAKES_POLICY | TAKES_CLAIM | TAKES_CHECKING | TAKES_OUTPUT,
+    .takes = TAKES_GAMMA | TAKES_MODEL | TAKES_POLICY | TAKES_CLAIM | TAKES_CHECKING |
+             TAKES_MINIMIZE | TAKES_OUTPUT,
     .needs = TAKES_GAMMA | TAKES_CLAIM,
     .fault = "a gap is beyond --tol",
     .run = run,

@@ -79,8 +79,12 @@ static double *weigh_pairs(const problem *p, int64_t state, int64_t count) {
     return weights;
 }
 
-static void explain_choice(bool by_policy, const double *weights, const double *q, int64_t count) {
-    text(by_policy ? "  over the policy: " : "  the best: max(");
+static void explain_choice(const problem *p, const double *weights, const double *q,
+                           int64_t count) {
+    const bool by_policy = p->args.policy != NULL;
+    text(by_policy          ? "  over the policy: "
+         : p->args.minimize ? "  the best: min("
+                            : "  the best: max(");
     bool first = true;
     for (int64_t i = 0; i < count; i++) {
         if (weights[i] == 0) continue;
@@ -113,7 +117,7 @@ bool explain_lookahead(const problem *p, int64_t state, const double *q, double 
         shown++;
     }
     if (ok && shown > 1) {
-        explain_choice(p->args.policy != NULL, weights, q + first, count);
+        explain_choice(p, weights, q + first, count);
         equals(lookahead);
     }
     free(weights);

@@ -51,6 +51,8 @@ static const option table[] = {
      IN(horizon)},
     {"--per", "state|action", "what gets a row (default state); an action's value is its Q",
      TAKES_PER, WORD, IN(per)},
+    {"--minimize", "", "the rewards are costs, so the least is best", TAKES_MINIMIZE, SWITCH,
+     IN(minimize)},
     {"--tol", "T", "the largest gap that passes (default 1e-6)", TAKES_CHECKING, TOLERANCE,
      IN(tol)},
     {"--explain", "STATE", "show the working for this state's look-ahead", TAKES_CHECKING, TEXT,

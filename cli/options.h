@@ -26,7 +26,8 @@ enum {
     TAKES_LEARNING = 1 << 17,
     TAKES_COLUMN = 1 << 18,
     TAKES_AUDITING = 1 << 19,
-    TAKES_PER = 1 << 20
+    TAKES_PER = 1 << 20,
+    TAKES_MINIMIZE = 1 << 21
 };
 
 typedef struct options {
@@ -44,7 +45,7 @@ typedef struct options {
     const char *time_unit, *time_format; /* NULL unless given */
     bsw_text_options text;
     bsw_choices choices;
-    bool explain, per_file, help;
+    bool explain, minimize, per_file, help;
 } options;
 
 typedef enum exit_status { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_BAD_INPUT = 2 } exit_status;

@@ -41,7 +41,8 @@ static bool read_policy_and_values(problem *p, const options *given, bsw_report 
              bsw_policy_file_read(&p->policy, &text, &p->file, given->text.decimal, report);
         p->policy_source = report->source;
         if (ok && p->policy.step && given->horizon == 0)
-            ok = BSW_FAIL(report, "a policy with a step column is only for evaluate --horizon");
+            ok = BSW_FAIL(report, "a policy with a step column is only for evaluate --horizon and "
+                                  "simulate --horizon");
     }
     /* One table from solve may be both, and a pipe can be read only once. */
     bool both = p->policy_source && given->policy && given->values &&
@@ -73,7 +74,8 @@ bool read_problem(problem *p, const options *given, const char *task, bsw_report
                              .policy = given->policy ? &p->policy.policy : NULL,
                              .gamma = BSW_NUMBER(given->gamma),
                              .tol = BSW_NUMBER(given->tol),
-                             .horizon = number_if_given(given->horizon)};
+                             .horizon = number_if_given(given->horizon),
+                             .minimize = given->minimize};
     if (p->claimed) p->args.values = bsw_vector(p->claimed, BSW_FLOAT64, &p->info->state_count);
     return true;
 }
@@ -108,6 +110,7 @@ bool succeeded(const problem *p, bsw_status status, bsw_report *report) {
     clear_progress();
     if (status == BSW_OK) return true;
     if (bsw_blamed.max_steps) return BSW_FAIL(report, "%s (--max-steps)", p->message);
+    if (bsw_blamed.minimize) return BSW_FAIL(report, "%s (--minimize)", p->message);
     if (bsw_blamed.policy) report->source = p->policy_source;
     bsw_take_failure(&p->context, report);
     return false;

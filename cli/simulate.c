@@ -77,7 +77,8 @@ static bool compute(simulation *s, const options *given, bsw_report *report) {
                                   .runs = (int64_t)given->runs,
                                   .seed = given->seed,
                                   .tol = p->args.tol,
-                                  .max_steps = number_if_given(given->max_steps)};
+                                  .max_steps = number_if_given(given->max_steps),
+                                  .horizon = p->args.horizon};
     if (given->start) s->args.start = BSW_NUMBER((double)s->first);
     s->results =
         (bsw_simulate_results){.size = sizeof s->results,
@@ -127,9 +128,10 @@ const subcommand simulate_command = {
             "seed gives the same runs with any number of threads. Below gamma 1 a run is cut\n"
             "off once the rest is worth at most --tol, and a note says where. At gamma 1 it goes\n"
             "on to its end, and reaching --max-steps (a million unless given) is an "
-            "error.\n\n" ABOUT_MODEL,
-    .takes =
-        TAKES_GAMMA | TAKES_MODEL | TAKES_POLICY | TAKES_RUNS | TAKES_SIMULATING | TAKES_OUTPUT,
+            "error.\nWith --horizon only that many steps count, and the policy may have a step "
+            "column.\n\n" ABOUT_MODEL,
+    .takes = TAKES_GAMMA | TAKES_MODEL | TAKES_POLICY | TAKES_RUNS | TAKES_SIMULATING |
+             TAKES_HORIZON | TAKES_OUTPUT,
     .needs = TAKES_GAMMA | TAKES_RUNS,
     .run = run,
 };

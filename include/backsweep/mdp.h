@@ -45,6 +45,8 @@ typedef struct bsw_model_args {
     bsw_array lines; /* integers, one for each of `states`: where it stands in a file */
     const char *const *state_labels;
     const char *const *action_labels;
+
+    int64_t costs; /* if not 0, the rewards are costs, and optimising them needs `minimize` */
 } bsw_model_args;
 
 /* Copies what it needs. Free the model with bsw_model_free, which also takes NULL. */
@@ -64,6 +66,8 @@ typedef struct bsw_model_info {
     const int64_t *pair_actions;
     const char *const *state_labels; /* NULL if none were given */
     const char *const *action_labels;
+
+    int64_t costs; /* 1 if the rewards were given as costs, else 0 */
 } bsw_model_info;
 
 BSW_API const bsw_model_info *bsw_model_describe(const bsw_model *model);
@@ -105,6 +109,9 @@ typedef struct bsw_mdp_args {
     bsw_array tol;     /* a number above 0, or for bsw_check at least 0; by default 1e-6 */
     bsw_array horizon; /* a whole number of steps, at least 1; by default there is no limit */
     bsw_array values;  /* the claim for bsw_check: a finite number for each state */
+
+    int64_t minimize;          /* if not 0, the best action is the one with the least look-ahead */
+    bsw_array terminal_values; /* after the horizon: a finite number for each state; by default 0 */
 } bsw_mdp_args;
 
 /* Zero the struct, set `size`, and give views for the arrays that are wanted. With a horizon, each
@@ -129,22 +136,23 @@ typedef struct bsw_mdp_results {
 #endif
 
 /* Tests claimed values against their look-ahead: the policy's, or with none the best.
- * Needs model, gamma and values. Takes policy and tol. Gives lookahead, gaps, q, consistent and
- * error_bound. Where no bound can be proven, as may happen at gamma 1, the call succeeds with an
- * infinite one and the context's message says why. */
+ * Needs model, gamma and values. Takes policy, tol and minimize. Gives lookahead, gaps, q,
+ * consistent and error_bound. Where no bound can be proven, as may happen at gamma 1, the call
+ * succeeds with an infinite one and the context's message says why. */
 BSW_API bsw_status bsw_check(const bsw_mdp_args *args, bsw_mdp_results *results,
                              const bsw_context *context);
 
 /* The values of a policy. An error_bound above tol is a failure, BSW_NOT_PROVEN. A value that is
  * infinite or undefined is BSW_BAD_VALUE.
- * Needs model, gamma, and policy unless no state has a choice. Takes tol and horizon. Gives values,
- * q and error_bound. */
+ * Needs model, gamma, and policy unless no state has a choice. Takes tol, horizon and
+ * terminal_values. Gives values, q and error_bound. */
 BSW_API bsw_status bsw_evaluate(const bsw_mdp_args *args, bsw_mdp_results *results,
                                 const bsw_context *context);
 
 /* The optimal values, and a policy whose own values are also within error_bound of those given.
  * Fails as bsw_evaluate does.
- * Needs model and gamma. Takes tol and horizon. Gives values, q, policy and error_bound. */
+ * Needs model and gamma. Takes tol, horizon, terminal_values and minimize. Gives values, q, policy
+ * and error_bound. */
 BSW_API bsw_status bsw_solve(const bsw_mdp_args *args, bsw_mdp_results *results,
                              const bsw_context *context);
 

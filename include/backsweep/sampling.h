@@ -30,7 +30,7 @@ typedef struct bsw_simulate_args {
     size_t size; /* sizeof(bsw_simulate_args) */
 
     const bsw_model *model;
-    const bsw_policy *policy; /* without steps; may be NULL if no state has a choice */
+    const bsw_policy *policy; /* may be NULL if no state has a choice */
     bsw_array gamma;          /* a number in [0, 1] */
     int64_t runs;             /* from each start; at least 1 */
     uint64_t seed;
@@ -43,6 +43,8 @@ typedef struct bsw_simulate_args {
      * run. A call that fails may already have passed it some steps. */
     bsw_recorder *record;
     void *record_data;
+
+    bsw_array horizon; /* a whole number, at least 1: only this many steps count */
 } bsw_simulate_args;
 
 /* Zero the struct, set `size`, and give views for the arrays that are wanted. `starts` is 1 if
@@ -56,7 +58,7 @@ typedef struct bsw_simulate_results {
 
     int64_t cut_off;   /* the most steps that a run could take */
     int64_t cut_runs;  /* how many runs it cut off */
-    double bias_bound; /* gamma^cut_off * max|reward| / (1 - gamma), or 0 at gamma 1 */
+    double bias_bound; /* gamma^cut_off * max|reward| / (1 - gamma); 0 at gamma 1 or the horizon */
 } bsw_simulate_results;
 
 /* Averages the returns of random runs. A run depends only on the model, the policy, the seed, its
@@ -64,7 +66,10 @@ typedef struct bsw_simulate_results {
  *
  * A run ends at a terminated row, at a state with no rows, or at one whose rows all stay there with
  * no reward. Below gamma 1 it is cut off once bias_bound is within tol, or at max_steps if that is
- * sooner. At gamma 1 a run that has not ended by max_steps is BSW_BAD_VALUE. */
+ * sooner. At gamma 1 a run that has not ended by max_steps is BSW_BAD_VALUE.
+ *
+ * No run goes past the horizon. With one, max_steps has no default, and the policy may have steps.
+ */
 BSW_API bsw_status bsw_simulate(const bsw_simulate_args *args, bsw_simulate_results *results,
                                 const bsw_context *context);
 

@@ -22,6 +22,12 @@ def whole_number(value: Any, name: str, least: int, bits: int = 53) -> int:
     return number
 
 
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, int | np.bool_) or value not in (0, 1):
+        raise TypeError(f"{name} is a {type(value).__name__}, expected True or False")
+    return bool(value)
+
+
 def any_array(value: Any, name: str) -> NDArray[Any]:
     if hasattr(value, "tocsr"):
         raise TypeError(f"{name} is sparse, expected a dense array")

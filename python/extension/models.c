@@ -45,6 +45,7 @@ PyObject *bsw_python_new_model(PyObject *module, PyObject *arguments) {
     }
     bsw_model_args args = {
         .size = sizeof args, .state_count = state_count, .action_count = action_count};
+    args.costs = PyDict_GetItemString(arrays, "costs") == Py_True;
     label_list states = {0}, actions = {0};
     bsw_model *model = NULL;
 
@@ -91,8 +92,8 @@ PyObject *bsw_python_describe_model(PyObject *module, PyObject *capsule) {
     const bsw_model *model;
     if (!bsw_unwrap_model(capsule, &model)) return NULL;
     const bsw_model_info *info = bsw_model_describe(model);
-    return Py_BuildValue("LNNNNN", (long long)info->action_count,
-                         PyBool_FromLong(info->has_actions),
+    return Py_BuildValue("LNNNNNN", (long long)info->action_count,
+                         PyBool_FromLong(info->has_actions), PyBool_FromLong(info->costs),
                          bytes_of(info->pair_offsets, info->state_count + 1),
                          bytes_of(info->pair_actions, info->pair_count),
                          bsw_decode_labels(info->state_labels, info->state_count),

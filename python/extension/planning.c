@@ -16,6 +16,7 @@ static PyObject *run_planner(planner *plan, PyObject *arguments) {
     }
     bsw_policy policy;
     if (policy_arrays != Py_None) args.policy = &policy;
+    args.minimize = PyDict_GetItemString(inputs, "minimize") == Py_True;
 
     model_call call;
     bsw_begin_model_call(&call, show_progress);
@@ -23,6 +24,7 @@ static PyObject *run_planner(planner *plan, PyObject *arguments) {
               BORROW_INPUT(&call, inputs, args, gamma) && BORROW_INPUT(&call, inputs, args, tol) &&
               BORROW_INPUT(&call, inputs, args, horizon) &&
               BORROW_INPUT(&call, inputs, args, values) &&
+              BORROW_INPUT(&call, inputs, args, terminal_values) &&
               BORROW_OUTPUT(&call, outputs, results, values) &&
               BORROW_OUTPUT(&call, outputs, results, q) &&
               BORROW_OUTPUT(&call, outputs, results, policy) &&

@@ -61,6 +61,7 @@ PyObject *bsw_python_simulate(PyObject *module, PyObject *arguments) {
               BORROW_INPUT(&call, inputs, args, gamma) && BORROW_INPUT(&call, inputs, args, tol) &&
               BORROW_INPUT(&call, inputs, args, start) &&
               BORROW_INPUT(&call, inputs, args, max_steps) &&
+              BORROW_INPUT(&call, inputs, args, horizon) &&
               BORROW_OUTPUT(&call, outputs, results, means) &&
               BORROW_OUTPUT(&call, outputs, results, standard_errors) &&
               BORROW_OUTPUT(&call, outputs, results, returns);

@@ -26,6 +26,9 @@ static const struct {
 /* The command writes these beside values, so they are no slip. */
 static const char written_beside[] = " lookahead gap standard_error visits ";
 
+/* Serves as the reward where nothing else does. */
+static bool is_cost(bsw_span name) { return bsw_name_is_among(name, " cost "); }
+
 /* Higher is better; 0 is no fit. */
 static int fit(bsw_field field, bsw_span name) {
     return bsw_name_is_among(name, usual[field].own)      ? BSW_KEY_NAME
@@ -47,7 +50,8 @@ static bool find_column(bsw_fields *f, bsw_field field) {
     size_t rival = BSW_NO_COLUMN;
     int best = 0;
     for (size_t i = 0; i < header->count; i++) {
-        int its = fit(field, bsw_cell(header, i));
+        bsw_span name = bsw_cell(header, i);
+        int its = 2 * fit(field, name) + (field == BSW_FIELD_REWARD && is_cost(name));
         if (its == 0 || its < best) continue;
         rival = its == best ? f->column[field] : BSW_NO_COLUMN;
         f->column[field] = i;
@@ -102,6 +106,10 @@ bool bsw_fields_open(bsw_fields *f, const bsw_text *text, const bsw_format *form
     if (f->table.header.kind != BSW_ROW_HEADER)
         return BSW_FAIL(report, "no header was found; %s", format->description);
     return find_columns(f, format);
+}
+
+bool bsw_has_costs(const bsw_fields *f) {
+    return is_cost(bsw_cell(&f->table.header, f->column[BSW_FIELD_REWARD]));
 }
 
 void bsw_fields_close(bsw_fields *f) {

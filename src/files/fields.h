@@ -53,6 +53,9 @@ static inline bool bsw_has_field(const bsw_fields *fields, bsw_field field) {
     return fields->column[field] != BSW_NO_COLUMN;
 }
 
+/* Whether the column of rewards is named as one of costs. */
+bool bsw_has_costs(const bsw_fields *fields);
+
 /* Empty without the column. Valid until the next label is read. */
 bool bsw_field_label(bsw_fields *fields, bsw_field field, bsw_span *label);
 

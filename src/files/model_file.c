@@ -161,6 +161,7 @@ bool bsw_model_file_read(bsw_model_file *model, const bsw_text *text,
     model->has_actions = ok && bsw_has_field(&l.fields, BSW_FIELD_ACTION);
     ok = ok && bsw_fields_read(&l.fields, load_row, &l) && join_next_states(&l) &&
          note_likely_misspellings(model, report) && make_args(model, report);
+    model->args.costs = ok && bsw_has_costs(&l.fields);
     model->dialect = l.fields.table.dialect;
     model->dialect.newline =
         bsw_span_of(bsw_ends_with(model->dialect.newline, "\r\n") ? "\r\n" : "\n");

@@ -213,3 +213,20 @@ def test_bad_usage(words, reason):
     done = run(*words.split(), status=2, cwd=LAKE.parent)
     assert reason in done.notes
     assert done.stdout == b""
+
+
+def test_a_cost_column_needs_minimize(tmp_path):
+    costs = tmp_path / "costs.csv"
+    costs.write_text(LAKE.read_text().replace("reward", "cost"))
+    assert "--minimize" in run("solve", costs, "--gamma", 0.9, status=2).notes
+    least = run("solve", costs, "--gamma", 0.9, "--minimize")
+    assert by_state(least) == pytest.approx({"rich": 20, "poor": 10})
+    words = ["--gamma", 0.9, "--minimize", "--values", "-", "--explain", "poor"]
+    assert "the best: min(" in run("check", costs, *words, text=least.stdout.decode()).notes
+
+
+def test_simulate_follows_a_policy_with_steps():
+    plan = run("solve", LAKE, "--gamma", 1, "--horizon", 2).stdout.decode()
+    words = ["--gamma", 1, "--horizon", 2, "--policy", "-", "--runs", 5000, "--seed", 1]
+    done = run("simulate", LAKE, *words, text=plan)
+    assert by_state(done) == pytest.approx({"rich": 15.5, "poor": 5.5}, abs=0.3)

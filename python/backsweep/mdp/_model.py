@@ -31,6 +31,7 @@ class Model:
     _states: Numbering
     _actions: Numbering
     _action_count: int  # 1 for a reward process
+    _costs: bool  # the rewards came from a column named cost
     _pair_offsets: Integers
     _pair_actions: Integers
 
@@ -46,6 +47,7 @@ class Model:
         Labels are text, and are numbered in order of first appearance. Probabilities may be
         fractions such as ``1/3``. Repeated rows add up, nothing follows a terminated row, and a
         state with no rows is worth 0. Without ``action`` the model is a reward process.
+        A column ``cost`` serves if there is no ``reward``; optimising it needs ``minimize=True``.
         A warning names what may be a slip, such as an unused column or a state with no rows.
         ``names`` lists the columns of a file that has no header.
         """
@@ -127,8 +129,9 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         offsets, packed = _core.model_rows(self._handle)
         rows = np.frombuffer(packed, _model_rows.ROW)
-        arrays = {name: rows[name] for name in _model_rows.ROW.names or ()}
+        arrays: dict[str, Any] = {name: rows[name] for name in _model_rows.ROW.names or ()}
         arrays |= {"offsets": np.frombuffer(offsets, np.int64), "states": self._pair_states()}
+        arrays["costs"] = self._costs
         if self.actions:
             arrays["actions"] = self._pair_actions
         labels = [
@@ -150,7 +153,7 @@ class Model:
     @classmethod
     def _holding(cls, handle: object) -> "Self":
         model = object.__new__(cls)
-        action_count, has_actions, offsets, actions, state_labels, action_labels = (
+        action_count, has_actions, model._costs, offsets, actions, state_labels, action_labels = (
             _core.describe_model(handle)
         )
         model._handle, model._action_count = handle, action_count

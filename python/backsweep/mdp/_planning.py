@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._conversions import Floats, Integers, floats, whole_number
+from .._conversions import Floats, Integers, flag, floats, whole_number
 from .._progress import Progress
 from .._types import ArrayLike
 from ._model import Model, require_model
 from ._policies import Policy, policy_arrays
 from ._tables import Table, Tabular, is_per_action, labels_at
+
+ByState: TypeAlias = ArrayLike | Mapping[Any, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,11 +129,12 @@ class Solution(Evaluation):
 
 def check(
     model: Model,
-    values: ArrayLike | Mapping[Any, float],
+    values: ByState,
     *,
     gamma: float,
     policy: Policy = None,
     tol: float = 1e-6,
+    minimize: bool = False,
 ) -> Check:
     """Test claimed values against their one-step look-ahead, which true values equal.
 
@@ -147,9 +150,15 @@ def check(
         policy: Whose values they claim to be, as for :func:`evaluate`. Without one they claim to
             be optimal.
         tol: The largest gap that counts as consistent.
+        minimize: Whether the rewards are costs, so that the best action is the least.
     """
     require_model(model)
-    inputs: dict[str, Any] = {"values": _claimed(model, values), "gamma": gamma, "tol": tol}
+    inputs: dict[str, Any] = {
+        "values": _by_state(model, values, "values"),
+        "gamma": gamma,
+        "tol": tol,
+    }
+    inputs["minimize"] = flag(minimize, "minimize")
     outputs = {name: np.empty(len(model.states)) for name in ("lookahead", "gaps")}
     with Progress("check") as progress:
         bound, consistent, reason = _core.check(
@@ -166,6 +175,7 @@ def evaluate(
     gamma: float,
     tol: float = 1e-6,
     horizon: int | None = None,
+    terminal_values: ByState | None = None,
 ) -> Evaluation:
     """Find the values of a policy, to within ``tol``.
 
@@ -182,29 +192,41 @@ def evaluate(
         gamma: The discount, in [0, 1].
         tol: The largest error allowed in any value.
         horizon: Count only this many steps. ``values[k]`` then holds after ``k`` of them.
+        terminal_values: What it is worth to be in each state once the horizon is reached, given
+            like the values of :func:`check`. By default 0.
 
     Raises:
         ValueError: For bad input, for a value that is infinite or undefined, and if no answer can
             be proven to be within ``tol``.
     """
-    inputs, outputs = _prepare(model, gamma, tol, horizon)
+    inputs, outputs = _prepare(model, gamma, tol, horizon, terminal_values)
     arrays = policy_arrays(model, policy, inputs["horizon"])
     with Progress("evaluate") as progress:
         bound, _, _ = _core.evaluate(model._handle, arrays, inputs, outputs, progress)
     return Evaluation(outputs["values"], bound, model, outputs["q"])
 
 
-def solve(model: Model, *, gamma: float, tol: float = 1e-6, horizon: int | None = None) -> Solution:
+def solve(
+    model: Model,
+    *,
+    gamma: float,
+    tol: float = 1e-6,
+    horizon: int | None = None,
+    terminal_values: ByState | None = None,
+    minimize: bool = False,
+) -> Solution:
     """Find the optimal values, to within ``tol``, and a policy that earns them.
 
-    The arguments and errors are those of :func:`evaluate`.
+    The arguments and errors are those of :func:`evaluate`. With ``minimize`` the rewards are costs,
+    and the values are the least that a policy can pay.
 
     >>> lake = Model.from_arrays([[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0, 1]]], [[2, 10], [0, 1]])
     >>> best = solve(lake, gamma=0.9)
     >>> best.values.round(4).tolist(), best.policy.tolist()
     ([55.0, 45.0], [1, 0])
     """
-    inputs, outputs = _prepare(model, gamma, tol, horizon)
+    inputs, outputs = _prepare(model, gamma, tol, horizon, terminal_values)
+    inputs["minimize"] = flag(minimize, "minimize")
     outputs["policy"] = np.empty(outputs["values"].shape, np.int64)
     with Progress("solve") as progress:
         bound, _, _ = _core.solve(model._handle, None, inputs, outputs, progress)
@@ -212,7 +234,7 @@ def solve(model: Model, *, gamma: float, tol: float = 1e-6, horizon: int | None 
 
 
 def _prepare(
-    model: Model, gamma: float, tol: float, horizon: int | None
+    model: Model, gamma: float, tol: float, horizon: int | None, terminal_values: ByState | None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     require_model(model)
     horizon = None if horizon is None else whole_number(horizon, "horizon", least=1)
@@ -221,14 +243,17 @@ def _prepare(
         "values": np.empty((*steps, len(model.states))),
         "q": np.empty((*steps, len(model._pair_actions))),
     }
-    return {"gamma": gamma, "tol": tol, "horizon": horizon}, outputs
+    inputs: dict[str, Any] = {"gamma": gamma, "tol": tol, "horizon": horizon}
+    if terminal_values is not None:
+        inputs["terminal_values"] = _by_state(model, terminal_values, "terminal_values")
+    return inputs, outputs
 
 
-def _claimed(model: Model, values: Any) -> Floats:
+def _by_state(model: Model, values: Any, name: str) -> Floats:
     if not hasattr(values, "items"):
-        return floats(values, "values")
-    by_number = {model._states.number(state, "values"): value for state, value in values.items()}
+        return floats(values, name)
+    by_number = {model._states.number(state, name): value for state, value in values.items()}
     for number in np.flatnonzero(np.diff(model._pair_offsets)).tolist():
         if number not in by_number:
-            raise ValueError(f"values lacks the state {model.states[number]!r}")
-    return floats([by_number.get(number, 0) for number in range(len(model.states))], "values")
+            raise ValueError(f"{name} lacks the state {model.states[number]!r}")
+    return floats([by_number.get(number, 0) for number in range(len(model.states))], name)

@@ -123,6 +123,7 @@ def simulate(
     max_steps: int | None = None,
     tol: float = 1e-6,
     log: bool = False,
+    horizon: int | None = None,
 ) -> Simulation:
     """Average the returns of random runs. A seed gives the same runs on any number of threads.
 
@@ -141,12 +142,16 @@ def simulate(
             ended by then is an error, and the default is a million.
         tol: Below gamma 1, runs are cut off once the rest cannot be worth more than this.
         log: Whether to keep every step, at 64 bytes each.
+        horizon: Count only this many steps, as :func:`evaluate` does. A run that reaches it is
+            truncated, with no error and no bias, and the policy may change with the step.
     """
     require_model(model)
     runs, seed = whole_number(runs, "runs", least=1), whole_number(seed, "seed", least=0, bits=64)
     inputs: dict[str, Any] = {"gamma": gamma, "tol": tol}
     if max_steps is not None:
         inputs["max_steps"] = whole_number(max_steps, "max_steps", least=1)
+    if horizon is not None:
+        inputs["horizon"] = whole_number(horizon, "horizon", least=1)
     starts = model.states
     if start is not None:
         inputs["start"] = number = model._states.number(start, "start")
@@ -154,7 +159,7 @@ def simulate(
     means, errors = np.empty(len(starts)), np.empty(len(starts))
     returns = np.empty((len(starts), runs))
     outputs = {"means": means, "standard_errors": errors, "returns": returns}
-    arrays = policy_arrays(model, policy)
+    arrays = policy_arrays(model, policy, inputs.get("horizon"))
     with Progress("simulate") as progress:
         cut_off, cut_runs, bias_bound, steps = _core.simulate(
             model._handle, arrays, runs, seed, log, inputs, outputs, progress

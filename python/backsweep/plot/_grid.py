@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from .._conversions import Floats, Integers
 from .._types import ArrayLike
 from ..mdp._model import Model, require_model
-from ..mdp._planning import Evaluation, Solution, _claimed
+from ..mdp._planning import Evaluation, Solution, _by_state
 from ..mdp._policies import Policy
 from ..mdp._sampling import Estimate
 from ._chances import best_actions, can_act, chances_in, plain_chances
@@ -107,7 +107,11 @@ def _numbers(values: Any, model: Model | None) -> Floats:
     if model is None:
         return as_numbers(values, "values")
     require_model(model)
-    return _claimed(model, values) if hasattr(values, "items") else as_numbers(values, "values")
+    return (
+        _by_state(model, values, "values")
+        if hasattr(values, "items")
+        else as_numbers(values, "values")
+    )
 
 
 def _draw(ax: Axes | None, table: Floats, places: Integers, chances: Floats, ways: Floats) -> Axes:

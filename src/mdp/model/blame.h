@@ -10,7 +10,7 @@
 typedef struct {
     int64_t line; /* of a file, or 0 */
     size_t skip;  /* the start of the message, which names that line */
-    bool policy, max_steps;
+    bool policy, max_steps, minimize;
 } bsw_blame;
 
 extern _Thread_local bsw_blame bsw_blamed;

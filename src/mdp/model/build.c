@@ -1,9 +1,11 @@
 /* Checks the caller's rows and sorts them into a model. An "entry" is one element of `states`: a
  * row, or with offsets a whole pair. An index is bounded each time that it is read, since another
  * thread may write it. */
-#include "core/structs.h"
 #include "mdp/model/input.h"
 #include "mdp/model/model.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 enum { MOST_INDICES = INT32_MAX - 1, STATES_PER_REPORT = 1 << 16 };
 
@@ -299,6 +301,7 @@ static bsw_status fill_model(builder *build, const bsw_model_args *args) {
     model->info.row_count = model->row_count;
     model->info.pair_offsets = model->first_pair;
     model->info.pair_actions = model->action;
+    model->info.costs = args->costs != 0;
     return BSW_OK;
 }
 
@@ -306,11 +309,13 @@ bsw_status bsw_model_new(const bsw_model_args *args, bsw_model **model,
                          const bsw_context *context) {
     bsw_context whole;
     BSW_TRY(bsw_adopt_cpu_context(&whole, context));
-    BSW_TRY(check_struct(args, sizeof *args, "model_args", &whole));
+    bsw_model_args own;
+    BSW_TRY(bsw_adopt_struct(&own, sizeof own, args, offsetof(bsw_model_args, costs), "model_args",
+                             &whole));
     if (!model) return BSW_FAIL(&whole, BSW_BAD_VALUE, "model is NULL, expected a place for it");
     builder build = {.model = new_zeros(1, sizeof(bsw_model)), .context = &whole};
     if (!build.model) return BSW_OUT_OF_MEMORY(&whole);
-    const bsw_status status = fill_model(&build, args);
+    const bsw_status status = fill_model(&build, &own);
     free(build.state_of);
     free(build.sorted);
     free(build.state_end);

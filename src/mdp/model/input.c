@@ -62,6 +62,16 @@ bsw_status bsw_refuse_changed(const bsw_context *context) {
     return BSW_FAIL(context, BSW_BAD_VALUE, "an array changed while the call was reading it");
 }
 
+bsw_status bsw_adopt_struct(void *whole, size_t size, const void *given, size_t oldest,
+                            const char *name, const bsw_context *context) {
+    if (!given) return BSW_FAIL(context, BSW_BAD_VALUE, "%s is NULL", name);
+    const size_t given_size = *(const size_t *)given;
+    BSW_TRY(check_size(given, given_size, oldest, size, name, context));
+    memset(whole, 0, size);
+    memcpy(whole, given, given_size < size ? given_size : size);
+    return BSW_OK;
+}
+
 bsw_status bsw_check_number(const bsw_context *context, const bsw_array *option, const char *name,
                             bool fits, const char *expected) {
     if (option->type != BSW_SCALAR) {

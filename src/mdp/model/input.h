@@ -10,6 +10,11 @@
 /* Makes a whole context from the caller's, and refuses one that is not for the CPU. */
 bsw_status bsw_adopt_cpu_context(bsw_context *whole, const bsw_context *given);
 
+/* Copies a size-led struct from a caller built against any release, zeroing what that one lacks.
+ * `oldest` is its size in the first release. */
+bsw_status bsw_adopt_struct(void *whole, size_t size, const void *given, size_t oldest,
+                            const char *name, const bsw_context *context);
+
 /* Fails unless the option is a number. `fits` says whether option->number is in range. */
 bsw_status bsw_check_number(const bsw_context *context, const bsw_array *option, const char *name,
                             bool fits, const char *expected);

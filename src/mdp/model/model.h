@@ -31,6 +31,7 @@ struct bsw_model {
     double largest_reward;   /* of any row, in magnitude */
     double cancelled_reward; /* the most by which a pair's mean |reward| exceeds |mean_reward| */
     bool can_end;            /* a row is terminated, or a state has no rows */
+    bool negated;            /* the caller's rewards have the opposite sign: see costs.h */
 
     bsw_model_info info;
 };
@@ -102,6 +103,7 @@ typedef struct {
     double gamma, tol;
     int64_t horizon; /* 0 for none */
     const bsw_context *context;
+    const double *terminal_values; /* [states + 1], with a horizon */
 } bsw_problem;
 
 /* What one backup found. */

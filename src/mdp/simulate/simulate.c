@@ -21,10 +21,14 @@ static double tail_bound(const bsw_simulate_args *args, int64_t steps) {
     return pow(gamma, (double)steps) * args->model->largest_reward / (1 - gamma);
 }
 
-/* The fewest steps whose tail is within tol, but at least 1 and at most max_steps. */
+/* The fewest steps whose tail is within tol, but at least 1 and at most max_steps and the horizon.
+ */
 static int64_t choose_cut_off(const bsw_simulate_args *args) {
-    if (args->gamma.number == 1) return whole_or(&args->max_steps, DEFAULT_MAX_STEPS);
-    int64_t enough = whole_or(&args->max_steps, (int64_t)1 << 62);
+    const bool undiscounted = args->gamma.number == 1;
+    const int64_t horizon = whole_or(&args->horizon, (int64_t)1 << 62);
+    const int64_t by_default = undiscounted && !args->horizon.type ? DEFAULT_MAX_STEPS : horizon;
+    int64_t enough = smaller(whole_or(&args->max_steps, by_default), horizon);
+    if (undiscounted) return enough;
     for (int64_t too_few = 0; enough - too_few > 1;) {
         const int64_t middle = too_few + (enough - too_few) / 2;
         const bool suffices = tail_bound(args, middle) <= number_or(&args->tol, 1e-6);
@@ -33,8 +37,12 @@ static int64_t choose_cut_off(const bsw_simulate_args *args) {
     return enough;
 }
 
+/* Whether steps that count may lie beyond the cut-off. */
+static bool stops_early(const bsw_simulation *simulation) {
+    return simulation->cut_off != whole_or(&simulation->args->horizon, 0);
+}
+
 static bsw_status check_args(const bsw_simulate_args *args, const bsw_context *context) {
-    BSW_TRY(check_struct(args, sizeof *args, "simulate_args", context));
     if (!args->model) return BSW_FAIL(context, BSW_BAD_VALUE, "simulate needs model");
     const int64_t states = args->model->state_count;
     BSW_TRY(bsw_check_number(context, &args->gamma, "gamma",
@@ -46,6 +54,11 @@ static bsw_status check_args(const bsw_simulate_args *args, const bsw_context *c
     if (args->max_steps.type) {
         BSW_TRY(bsw_check_number(context, &args->max_steps, "max_steps",
                                  in_range(RANGE_COUNT, args->max_steps.number),
+                                 "a whole number of 1 or more"));
+    }
+    if (args->horizon.type) {
+        BSW_TRY(bsw_check_number(context, &args->horizon, "horizon",
+                                 in_range(RANGE_COUNT, args->horizon.number),
                                  "a whole number of 1 or more"));
     }
     if (args->start.type) {
@@ -117,7 +130,7 @@ static bsw_status run_waves(const bsw_simulation *simulation, tally *found) {
                          .count = smaller(size, simulation->episodes - first),
                          .returns = found->returns + (found->keeps_returns ? first : 0)};
         BSW_TRY(bsw_run_wave(simulation, &wave));
-        if (wave.cut_runs && simulation->args->gamma.number == 1)
+        if (wave.cut_runs && simulation->args->gamma.number == 1 && stops_early(simulation))
             return fail_to_end(simulation, wave.first_cut);
         if (simulation->args->record) BSW_TRY(bsw_record_wave(simulation, &wave));
         tally_wave(simulation, &wave, found);
@@ -144,7 +157,9 @@ static bsw_status average_runs(const bsw_simulation *simulation, bsw_simulate_re
             bsw_store_line(&results->returns, start, found.returns + start * args->runs);
         results->cut_off = simulation->cut_off;
         results->cut_runs = found.cut_runs;
-        results->bias_bound = args->gamma.number < 1 ? tail_bound(args, simulation->cut_off) : 0;
+        results->bias_bound = args->gamma.number < 1 && stops_early(simulation)
+                                  ? tail_bound(args, simulation->cut_off)
+                                  : 0;
     }
     free(found.means);
     return status;
@@ -154,6 +169,10 @@ bsw_status bsw_simulate(const bsw_simulate_args *args, bsw_simulate_results *res
                         const bsw_context *context) {
     bsw_context whole;
     BSW_TRY(bsw_adopt_cpu_context(&whole, context));
+    bsw_simulate_args own;
+    BSW_TRY(bsw_adopt_struct(&own, sizeof own, args, offsetof(bsw_simulate_args, horizon),
+                             "simulate_args", &whole));
+    args = &own;
     BSW_TRY(check_args(args, &whole));
     bsw_simulation simulation = {.args = args,
                                  .context = &whole,
@@ -163,9 +182,10 @@ bsw_status bsw_simulate(const bsw_simulate_args *args, bsw_simulate_results *res
     simulation.episodes = simulation.starts * args->runs;
     BSW_TRY(check_results(&simulation, results));
     bsw_weights policy;
-    BSW_TRY(bsw_resolve_policy(args->model, args->policy, 0, &policy, &whole));
-    bsw_status status = bsw_tabulate_paths(args->model, policy.weights, args->gamma.number,
-                                           &simulation.table, &whole);
+    BSW_TRY(bsw_resolve_policy(args->model, args->policy, whole_or(&args->horizon, 0), &policy,
+                               &whole));
+    bsw_status status = bsw_tabulate_paths(args->model, &policy, simulation.cut_off,
+                                           args->gamma.number, &simulation.table, &whole);
     free(policy.weights);
     if (status == BSW_OK) status = average_runs(&simulation, results);
     bsw_free_paths(&simulation.table);

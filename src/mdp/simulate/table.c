@@ -8,12 +8,15 @@ enum { MOST_SLOTS_FOR_LEAPS = 1024 };
 
 typedef struct {
     const bsw_model *model;
-    const double *weights;
+    const bsw_weights *policy;
+    int64_t steps; /* that have slots of their own */
     double gamma;
     bsw_paths *table;
     bool *is_end;   /* [states + 1] */
     double *shares; /* of one state's slots: a path's probability times their number */
 
+    const double *weights; /* of the step at hand */
+    bsw_place *places, *next_places;
     bsw_place filling;
     uint32_t filled;
     bsw_move moves[LONGEST_LEAP]; /* of the path being followed */
@@ -42,24 +45,35 @@ static int64_t count_paths(const builder *build, int64_t state, int steps) {
     return paths;
 }
 
-/* Gives each state its place, and returns the number of slots. */
-static int64_t lay_out(const builder *build, int leap) {
+static void turn_to_step(builder *build, int64_t step) {
+    const int64_t states = build->model->state_count;
+    build->weights = build->policy->weights + step * build->policy->step_stride;
+    build->places = build->table->places + step * states;
+    build->next_places = build->places + (step + 1 < build->steps ? states : 0);
+}
+
+/* Gives each state its places, and returns the number of slots. */
+static int64_t lay_out(builder *build, int leap) {
     int64_t total = 1;
-    for (int64_t state = 0; state < build->model->state_count; state++) {
-        if (!has_rows(build->model, state)) continue;
-        const int64_t paths = count_paths(build, state, leap);
-        int64_t slots = 1;
-        while (slots < paths)
-            slots *= 2;
-        build->table->places[state] = (bsw_place){(uint32_t)total, (uint32_t)(slots - 1)};
-        total += slots;
+    for (int64_t step = 0; step < build->steps; step++) {
+        turn_to_step(build, step);
+        for (int64_t state = 0; state < build->model->state_count; state++) {
+            if (!has_rows(build->model, state)) continue;
+            const int64_t paths = count_paths(build, state, leap);
+            int64_t slots = 1;
+            while (slots < paths)
+                slots *= 2;
+            build->places[state] = (bsw_place){(uint32_t)total, (uint32_t)(slots - 1)};
+            total += slots;
+        }
     }
     build->table->leap = leap;
     return total;
 }
 
-static int64_t lay_out_longest_leaps(const builder *build) {
+static int64_t lay_out_longest_leaps(builder *build) {
     int64_t total = lay_out(build, 1);
+    if (build->steps > 1) return total;
     for (int leap = 2; leap <= LONGEST_LEAP && total <= MOST_SLOTS_FOR_LEAPS; leap++) {
         total = lay_out(build, leap);
         if (total > MOST_SLOTS_FOR_LEAPS) return lay_out(build, leap - 1);
@@ -110,7 +124,7 @@ static void add_path(builder *build, trail path) {
     build->shares[build->filled++] = path.share;
     bsw_alias_slot *slot = &table->slots[index];
     slot->reward[OWN] = path.reward;
-    slot->next[OWN] = build->is_end[path.state] ? (bsw_place){0} : table->places[path.state];
+    slot->next[OWN] = build->is_end[path.state] ? (bsw_place){0} : build->next_places[path.state];
     slot->path[OWN] = index;
     set_alias(slot, slot, 0);
     memcpy(table->moves + (size_t)index * table->leap, build->moves,
@@ -142,7 +156,7 @@ static void add_paths_after(builder *build, trail path) {
 }
 
 static void fill_state(builder *build, int64_t state) {
-    build->filling = build->table->places[state];
+    build->filling = build->places[state];
     build->filled = 0;
     const uint32_t count = build->filling.mask + 1;
     add_paths_after(build, (trail){.state = state, .share = count, .discount = 1});
@@ -162,19 +176,23 @@ static bsw_status build_table(builder *build, const bsw_context *context) {
                         "the model has %" PRId64 " rows, expected fewer than 2^31 to simulate",
                         model->row_count);
     }
-    table->places = new_zeros(model->state_count, sizeof *table->places);
+    table->places = new_zeros(build->steps * model->state_count, sizeof *table->places);
     build->is_end = new_zeros(model->state_count + 1, sizeof *build->is_end);
     if (!table->places || !build->is_end) return BSW_OUT_OF_MEMORY(context);
     for (int64_t state = 0; state <= model->state_count; state++)
         build->is_end[state] = state == model->state_count || is_absorbing(model, state);
 
     const int64_t total = lay_out_longest_leaps(build);
+    if (total > UINT32_MAX) return BSW_OUT_OF_MEMORY(context);
     table->slots = new_zeros(total, sizeof *table->slots);
     table->moves = new_zeros(total * table->leap, sizeof *table->moves);
     build->shares = new_zeros(total, sizeof *build->shares);
     if (!table->slots || !table->moves || !build->shares) return BSW_OUT_OF_MEMORY(context);
-    for (int64_t state = 0; state < model->state_count; state++) {
-        if (has_rows(model, state)) fill_state(build, state);
+    for (int64_t step = 0; step < build->steps; step++) {
+        turn_to_step(build, step);
+        for (int64_t state = 0; state < model->state_count; state++) {
+            if (has_rows(model, state)) fill_state(build, state);
+        }
     }
     table->leap_discount = 1;
     for (int step = 0; step < table->leap; step++)
@@ -182,9 +200,13 @@ static bsw_status build_table(builder *build, const bsw_context *context) {
     return BSW_OK;
 }
 
-bsw_status bsw_tabulate_paths(const bsw_model *model, const double *weights, double gamma,
-                              bsw_paths *table, const bsw_context *context) {
-    builder build = {.model = model, .weights = weights, .gamma = gamma, .table = table};
+bsw_status bsw_tabulate_paths(const bsw_model *model, const bsw_weights *policy, int64_t steps,
+                              double gamma, bsw_paths *table, const bsw_context *context) {
+    builder build = {.model = model,
+                     .policy = policy,
+                     .steps = policy->step_stride ? steps : 1,
+                     .gamma = gamma,
+                     .table = table};
     const bsw_status status = build_table(&build, context);
     free(build.is_end);
     free(build.shares);

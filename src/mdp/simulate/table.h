@@ -1,6 +1,7 @@
 /* A model under a policy, laid out so that one draw picks an action and its outcome in constant
  * time, without a branch: Walker's alias method. In a small model a draw picks a path of several
- * steps, called a leap. */
+ * steps, called a leap. A policy that changes with the step has slots for each step, which lead to
+ * those of the next. */
 #ifndef BSW_MDP_SIMULATE_TABLE_H
 #define BSW_MDP_SIMULATE_TABLE_H
 
@@ -35,7 +36,7 @@ typedef struct {
     int leap;             /* steps */
     double leap_discount; /* gamma^leap */
     bool can_end;
-    bsw_place *places; /* [states]: where a run starts */
+    bsw_place *places; /* [steps][states]; a run starts at those of step 0 */
     bsw_alias_slot *slots;
     bsw_move *moves; /* [slots][leap] */
 } bsw_paths;
@@ -55,9 +56,9 @@ static inline const bsw_move *moves_of(const bsw_paths *table, bsw_drawn_path dr
     return table->moves + (size_t)drawn.slot->path[drawn.side] * table->leap;
 }
 
-/* `weights` has the probability of each pair. Free the table even after a failure. */
-bsw_status bsw_tabulate_paths(const bsw_model *model, const double *weights, double gamma,
-                              bsw_paths *table, const bsw_context *context);
+/* For runs of at most `steps`. Free the table even after a failure. */
+bsw_status bsw_tabulate_paths(const bsw_model *model, const bsw_weights *policy, int64_t steps,
+                              double gamma, bsw_paths *table, const bsw_context *context);
 void bsw_free_paths(bsw_paths *table);
 
 #endif

@@ -1,6 +1,7 @@
 /* bsw_check, bsw_evaluate and bsw_solve: their arguments, their memory and their results. */
 #include "core/call.h"
 #include "core/structs.h"
+#include "mdp/model/costs.h"
 #include "mdp/model/input.h"
 #include "mdp/model/output.h"
 #include "mdp/solve/discounted.h"
@@ -10,17 +11,18 @@ static const char *const verb_names[] = {"check", "evaluate", "solve"};
 
 typedef struct {
     verb verb;
-    const bsw_mdp_args *args;
+    bsw_mdp_args args;
     bsw_mdp_results *results;
     bsw_context context;
     bsw_problem problem;
-    int64_t steps; /* the horizon, or 1 */
-    bsw_column claim;
+    int64_t steps;    /* the horizon, or 1 */
+    bsw_column given; /* the claim, or the terminal values */
 
     /* Owned. Nothing goes to the caller's arrays until the call has succeeded. */
+    bsw_model negated;
     bsw_weights policy;
     bsw_answer answer;
-    double *lookahead, *q;
+    double *terminal_values, *lookahead, *q;
 } model_call;
 
 static bsw_status refuse_if(const model_call *call, bool unwanted, const char *name) {
@@ -30,12 +32,15 @@ static bsw_status refuse_if(const model_call *call, bool unwanted, const char *n
 }
 
 static bsw_status read_args(model_call *call) {
-    const bsw_mdp_args *args = call->args;
+    const bsw_mdp_args *args = &call->args;
     const bool checks = call->verb == CHECK;
     if (!args->model) return BSW_FAIL(&call->context, BSW_BAD_VALUE, "model is NULL");
     BSW_TRY(refuse_if(call, call->verb == SOLVE && args->policy, "a policy"));
     BSW_TRY(refuse_if(call, checks && args->horizon.type, "a horizon"));
     BSW_TRY(refuse_if(call, !checks && args->values.type, "values"));
+    BSW_TRY(refuse_if(call, call->verb == EVALUATE && args->minimize, "minimize"));
+    BSW_TRY(refuse_if(call, !args->horizon.type && args->terminal_values.type,
+                      "terminal_values without a horizon"));
     BSW_TRY(bsw_check_number(&call->context, &args->gamma, "gamma",
                              in_range(RANGE_UNIT, args->gamma.number), "a number in [0, 1]"));
     if (args->tol.type) {
@@ -54,9 +59,13 @@ static bsw_status read_args(model_call *call) {
                                   .horizon = whole_or(&args->horizon, 0),
                                   .context = &call->context};
     call->steps = larger(call->problem.horizon, 1);
-    if (!checks) return BSW_OK;
-    return bsw_open_column(&call->claim, &args->values, "values", 0, args->model->state_count,
-                           &call->context);
+    if (call->verb == SOLVE || (checks && !args->policy && args->model->most_pairs > 1))
+        BSW_TRY(bsw_check_direction(args->model, args->minimize, &call->context));
+    const int64_t states = args->model->state_count;
+    if (checks)
+        return bsw_open_column(&call->given, &args->values, "values", 0, states, &call->context);
+    return bsw_open_column(&call->given, &args->terminal_values, "terminal_values", COLUMN_OPTIONAL,
+                           states, &call->context);
 }
 
 typedef struct {
@@ -92,7 +101,7 @@ static bsw_status check_outputs(const model_call *call) {
     for (const output *out = outputs; out < outputs + sizeof outputs / sizeof *outputs; out++) {
         if (!out->view->type) continue;
         BSW_TRY(check_output(call, out));
-        bool overlaps = checks && bsw_overlap(out->view, &call->args->values);
+        bool overlaps = checks && bsw_overlap(out->view, &call->args.values);
         for (const output *earlier = outputs; earlier < out; earlier++)
             overlaps |= earlier->view->type && bsw_overlap(out->view, earlier->view);
         if (overlaps) {
@@ -110,24 +119,34 @@ static bsw_status allocate(model_call *call) {
     bool complete = (answer->values = new_zeros(call->steps, (states + 1) * sizeof(double)));
     if (call->verb == SOLVE)
         complete &= (answer->choice = new_zeros(call->steps, states * sizeof(int64_t))) != NULL;
-    if (call->verb == CHECK || call->problem.horizon)
+    if (call->problem.horizon)
+        complete &=
+            (call->terminal_values = new_zeros(model->state_count + 1, sizeof(double))) != NULL;
+    if (call->verb == CHECK)
         complete &= (call->lookahead = new_zeros(model->state_count + 1, sizeof(double))) != NULL;
     if (call->results->q.type)
         complete &= (call->q = new_zeros(model->pair_count, sizeof(double))) != NULL;
     return complete ? BSW_OK : BSW_OUT_OF_MEMORY(&call->context);
 }
 
+static bsw_status read_given(const model_call *call, const char *what, double *values) {
+    const bsw_model *model = call->problem.model;
+    for (int64_t state = 0; call->given.type && state < model->state_count; state++) {
+        values[state] = number_at(&call->given, state);
+        if (isfinite(values[state])) continue;
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                        "the %s of state %s is %g, expected a finite number", what,
+                        bsw_state_phrase(model, state).text, values[state]);
+    }
+    bsw_convert_sign(model, values, model->state_count);
+    return BSW_OK;
+}
+
 static bsw_status check_claim(model_call *call) {
     const bsw_problem *problem = &call->problem;
     const int64_t states = problem->model->state_count;
     double *values = call->answer.values;
-    for (int64_t state = 0; state < states; state++) {
-        values[state] = number_at(&call->claim, state);
-        if (isfinite(values[state])) continue;
-        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
-                        "the value of state %s is %g, expected a finite number",
-                        bsw_state_phrase(problem->model, state).text, values[state]);
-    }
+    BSW_TRY(read_given(call, "value", values));
     const bsw_gaps gaps = bsw_backup(problem, values, call->lookahead, call->q, NULL);
     double bound = INFINITY;
     if (problem->gamma == 1 && !isnan(gaps.least_gap)) {
@@ -138,6 +157,9 @@ static bsw_status check_claim(model_call *call) {
     call->results->error_bound = bound;
     call->results->consistent =
         -gaps.least_gap <= problem->tol && gaps.greatest_gap <= problem->tol;
+    bsw_convert_sign(problem->model, values, states);
+    bsw_convert_sign(problem->model, call->lookahead, states);
+    bsw_convert_sign(problem->model, call->q, problem->model->pair_count);
     bsw_store_line(&call->results->q, 0, call->q);
     bsw_store_line(&call->results->lookahead, 0, call->lookahead);
     for (int64_t state = 0; state < states; state++)
@@ -158,14 +180,15 @@ static void store_answer(const model_call *call) {
     const bsw_problem *problem = &call->problem;
     const int64_t width = problem->model->state_count + 1;
     for (int64_t step = 0; step < call->steps; step++) {
-        const double *values = call->answer.values + step * width;
+        double *values = call->answer.values + step * width;
         if (call->q && !call->answer.q) {
-            const double *zeros = call->lookahead;
             const double *after = !problem->horizon        ? values
                                   : step + 1 < call->steps ? values + width
-                                                           : zeros;
+                                                           : problem->terminal_values;
             (void)bsw_backup(problem, after, NULL, call->q, NULL);
         }
+        bsw_convert_sign(problem->model, values, width);
+        bsw_convert_sign(problem->model, call->q, problem->model->pair_count);
         bsw_store_line(&call->results->values, step, values);
         bsw_store_line(&call->results->q, step, call->q);
         if (call->results->policy.type) store_policy(call, step);
@@ -177,6 +200,8 @@ static bsw_status find_answer(model_call *call) {
     const bsw_problem *problem = &call->problem;
     bsw_answer *answer = &call->answer;
     if (problem->horizon) {
+        BSW_TRY(read_given(call, "terminal value", call->terminal_values));
+        call->problem.terminal_values = call->terminal_values;
         BSW_TRY(bsw_answer_horizon(problem, answer));
     } else if (problem->gamma == 1) {
         BSW_TRY(bsw_answer_undiscounted(problem, answer));
@@ -198,13 +223,18 @@ static bsw_status find_answer(model_call *call) {
     return BSW_OK;
 }
 
-static bsw_status carry_out(model_call *call) {
-    BSW_TRY(check_struct(call->args, sizeof *call->args, "mdp_args", &call->context));
+static bsw_status carry_out(model_call *call, const bsw_mdp_args *args) {
+    BSW_TRY(bsw_adopt_struct(&call->args, sizeof call->args, args, offsetof(bsw_mdp_args, minimize),
+                             "mdp_args", &call->context));
     BSW_TRY(check_struct(call->results, sizeof *call->results, "mdp_results", &call->context));
     BSW_TRY(read_args(call));
     BSW_TRY(check_outputs(call));
-    if (call->verb == EVALUATE || call->args->policy) {
-        BSW_TRY(bsw_resolve_policy(call->problem.model, call->args->policy, call->problem.horizon,
+    if (call->args.minimize) {
+        BSW_TRY(bsw_negate_model(call->args.model, &call->negated, &call->context));
+        call->problem.model = &call->negated;
+    }
+    if (call->verb == EVALUATE || call->args.policy) {
+        BSW_TRY(bsw_resolve_policy(call->problem.model, call->args.policy, call->problem.horizon,
                                    &call->policy, &call->context));
         call->problem.weights = call->policy.weights;
         call->problem.step_stride = call->policy.step_stride;
@@ -215,12 +245,14 @@ static bsw_status carry_out(model_call *call) {
 
 static bsw_status run(verb what, const bsw_mdp_args *args, bsw_mdp_results *results,
                       const bsw_context *context) {
-    model_call call = {.verb = what, .args = args, .results = results};
+    model_call call = {.verb = what, .results = results};
     BSW_TRY(bsw_adopt_cpu_context(&call.context, context));
-    const bsw_status status = carry_out(&call);
+    const bsw_status status = carry_out(&call, args);
+    bsw_release_negated(&call.negated);
     free(call.policy.weights);
     free(call.answer.values);
     free(call.answer.choice);
+    free(call.terminal_values);
     free(call.lookahead);
     free(call.q);
     return status;

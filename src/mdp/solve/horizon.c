@@ -7,10 +7,7 @@
  * chosen pairs as for the best, so the policy's own values are within the same bound. */
 bsw_status bsw_answer_horizon(const bsw_problem *problem, bsw_answer *answer) {
     const int64_t states = problem->model->state_count;
-    double *nothing_left = new_zeros(states + 1, sizeof(double));
-    if (!nothing_left) return BSW_OUT_OF_MEMORY(problem->context);
-
-    const double *later = nothing_left;
+    const double *later = problem->terminal_values;
     double error = 0;
     bsw_status status = BSW_OK;
     answer->error_bound = 0;
@@ -30,6 +27,5 @@ bsw_status bsw_answer_horizon(const bsw_problem *problem, bsw_answer *answer) {
         later = values;
         status = bsw_report_progress(problem->context, 1 - (double)step / problem->horizon);
     }
-    free(nothing_left);
     return status;
 }

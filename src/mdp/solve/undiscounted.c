@@ -18,17 +18,22 @@ typedef struct {
 } solver;
 
 static bsw_status refuse(const bsw_problem *problem, bsw_trap trap, bool avoidable) {
+    const bool negated = problem->model->negated;
+    if (negated && trap.signs != (GAINS | LOSES)) trap.signs ^= GAINS | LOSES;
     const char *verdict = trap.signs == GAINS   ? "infinite"
                           : trap.signs == LOSES ? "minus infinity"
                                                 : "infinite or undefined";
     const char *who = problem->weights ? "the policy never ends"
                       : avoidable      ? "a policy can go on for ever"
                                        : "no policy ends";
-    const char *rewards = trap.signs == GAINS   ? "positive rewards"
-                          : trap.signs == LOSES ? "negative rewards"
-                          : avoidable ? "rewards of both signs whose average is 0 or more, as far "
-                                        "as rounding can tell"
-                                      : "rewards of both signs";
+    const char *rewards =
+        trap.signs == GAINS   ? "positive rewards"
+        : trap.signs == LOSES ? "negative rewards"
+        : avoidable && negated
+            ? "rewards of both signs whose average is 0 or less, as far as rounding can tell"
+        : avoidable ? "rewards of both signs whose average is 0 or more, as far "
+                      "as rounding can tell"
+                    : "rewards of both signs";
     return BSW_FAIL(problem->context, BSW_BAD_VALUE,
                     "at gamma 1 the value of state %s is %s: from there %s, collecting %s; use a "
                     "gamma below 1",
