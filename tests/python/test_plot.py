@@ -272,7 +272,7 @@ def test_every_tied_action_is_drawn():
     assert {tuple(np.sign(arrow)) for arrow in drawn[4, 0]} == {UP, RIGHT}
     drawn = arrows(plot.grid(mdp.solve(read("gridworld4"), gamma=1)))
     assert [len(drawn[1, column]) for column in range(4)] == [1, 2, 4, 1]
-    call = {"gamma": 1, "method": "q", "actions": ["up", "left", "down"], "terminated": 1}
+    call = {"gamma": 1, "method": "q", "actions": ["up", "left", "down"], "terminated": [1]}
     drawn = arrows(plot.grid(mdp.learn([(0, 0)] * 3, [0.3, 0.1 + 0.2, 0.29], **call)))
     assert {tuple(np.sign(arrow)) for arrow in drawn[0, 0]} == {UP, LEFT}
 
@@ -286,7 +286,9 @@ def test_taxi_is_no_grid_until_its_cells_are_given():
     cells = {20 * place + 2: divmod(place, 5) for place in range(25)}
     with pytest.raises(ValueError, match="which way the action 4 points"):
         plot.grid(best, cells=cells)
-    ax = plot.grid(best, best, cells=cells, moves=["south", "north", "east", "west", "stay", "stay"])
+    ax = plot.grid(
+        best, best, cells=cells, moves=["south", "north", "east", "west", "stay", "stay"]
+    )
     np.testing.assert_array_equal(table(ax).ravel(), best.values[2::20])
     assert directions(ax)[1, 0] == UP and (0, 0) not in directions(ax)
 
