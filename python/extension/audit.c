@@ -4,22 +4,6 @@
 
 #include <backsweep/audit.h>
 
-/* The library refuses any other. */
-static bsw_estimator audited(const char *name) {
-    static const char *const names[] = {[BSW_RETURNS] = "returns",
-                                        [BSW_GAE] = "gae",
-                                        [BSW_LAMBDA_RETURNS] = "lambda_returns",
-                                        [BSW_TD_TARGETS] = "td_targets",
-                                        [BSW_NSTEP_RETURNS] = "nstep_returns",
-                                        [BSW_VTRACE] = "vtrace",
-                                        [BSW_RETRACE] = "retrace",
-                                        [BSW_GROUP_ADVANTAGES] = "group_advantages"};
-    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
-        if (names[index] && strcmp(name, names[index]) == 0) return (bsw_estimator)index;
-    }
-    return BSW_SCAN;
-}
-
 static PyObject *list_terms(const bsw_term *terms, int count) {
     PyObject *weights = PyDict_New();
     for (int index = 0; weights && index < count; index++) {
@@ -83,7 +67,7 @@ static PyObject *judge(python_call *call, PyObject *const *given) {
             "an audit reads the numbers, so it runs on the CPU, outside jit and compile");
     bsw_verdict *verdict = NULL;
     PyThreadState *saved = PyEval_SaveThread();
-    const bsw_estimator which = audited(call->estimator->name);
+    const bsw_estimator which = (bsw_estimator)call->estimator->id;
     const bsw_status status =
         results[1] ? bsw_audit_pair(which, results[0], results[1], &call->args, 0, &verdict,
                                     &call->context)

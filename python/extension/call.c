@@ -16,7 +16,7 @@ bool bsw_begin_call(python_call *call, PyObject *const *stack, Py_ssize_t positi
     call->owner = NULL;
     call->place = ON_HOST;
     call->placed_by = NULL;
-    call->rows = 0;
+    call->counted = 0;
     call->view_count = 0;
     memset(call->results, 0, sizeof call->results);
     return true;
@@ -119,17 +119,6 @@ static bool read_list(python_call *call, int id, PyObject *list, array_kind kind
     return is_read;
 }
 
-/* The first of the data, unless `at` picks from it or the result is a bootstrap's gradient. */
-static const bsw_array *find_lead(const bsw_args *args) {
-    if (args->at.type) return &args->at;
-    if (args->wrt.number == BSW_INPUT_BOOTSTRAP)
-        return args->initial.type ? &args->initial : &args->bootstrap;
-    for (int id = 0; id < ARG_COUNT; id++) {
-        if (argument_in(args, id)->type) return argument_in(args, id);
-    }
-    return &args->rewards;
-}
-
 bool bsw_read_arguments(python_call *call, PyObject *const *values, PyObject *keywords,
                         array_kind kind) {
     const Py_ssize_t count = keywords ? PyTuple_Size(keywords) : 0;
@@ -154,7 +143,6 @@ bool bsw_read_arguments(python_call *call, PyObject *const *values, PyObject *ke
     for (int at = 0; at < list_count; at++) {
         if (!read_list(call, lists[at].id, lists[at].value, kind)) return false;
     }
-    call->lead = find_lead(&call->args);
     if (call->place != ON_HOST) {
         call->context.device = BSW_CUDA;
         call->context.device_index = call->place;
@@ -176,7 +164,7 @@ bool bsw_succeeded(const python_call *call, bsw_status status) {
 bool bsw_find_scratch_size(const python_call *call, size_t *size) {
     bsw_context query = call->context;
     query.scratch_needed = size;
-    return bsw_succeeded(call, call->estimator->run(&call->args, call->outputs, &query));
+    return bsw_succeeded(call, bsw_enter(call->estimator, &call->args, call->outputs, &query));
 }
 
 PyObject *bsw_tuple_of(const int64_t *numbers, int count) {

@@ -11,12 +11,11 @@ typedef struct {
     bsw_args args;
     bsw_context context;
     char message[512];
-    const bsw_array *lead; /* sets the shape of the results */
-    PyObject *owner;       /* the first array, whose library the results come in; or NULL */
+    PyObject *owner; /* the first array, whose library the results come in; or NULL */
     const bsw_array *owner_view;
     int place;             /* of every array */
     const char *placed_by; /* the name of the first */
-    int64_t rows;          /* from the estimator's count_rows */
+    int64_t counted;       /* the length of an output's COUNTED axis */
     PyObject *results[BSW_MAX_OUTPUTS];
     const bsw_array *outputs[BSW_MAX_OUTPUTS];
     int view_count;

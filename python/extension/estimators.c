@@ -1,68 +1,88 @@
+#include "plan.h"
+
 #include "estimators.h"
 
-#define ADAPT(name, ...)                                                                           \
-    static bsw_status run_##name(const bsw_args *args, const bsw_array *const *out,                \
-                                 const bsw_context *context) {                                     \
-        return bsw_##name(args, __VA_ARGS__, context);                                             \
+static estimator estimators[2 * BSW_ESTIMATOR_COUNT];
+static int estimator_count;
+
+void bsw_list_estimators(void) {
+    static struct {
+        bsw_signature signature;
+        char name[48];
+    } gradients[BSW_ESTIMATOR_COUNT];
+    int count = 0;
+    for (int id = 0; id < BSW_ESTIMATOR_COUNT; id++)
+        estimators[count++] = (estimator){id, false, signature_of(id)};
+    for (int id = 0; id < BSW_ESTIMATOR_COUNT; id++) {
+        if (!(bsw_estimators[id].traits & DIFFERENTIABLE)) continue;
+        PyOS_snprintf(gradients[id].name, sizeof gradients[id].name, "%s_gradient",
+                      signature_of(id)->name);
+        gradients[id].signature = bsw_gradient_signature(id);
+        gradients[id].signature.name = gradients[id].name;
+        estimators[count++] = (estimator){id, true, &gradients[id].signature};
     }
-
-ADAPT(returns, out[0])
-ADAPT(gae, out[0], out[1])
-ADAPT(lambda_returns, out[0])
-ADAPT(td_targets, out[0])
-ADAPT(vtrace, out[0], out[1])
-ADAPT(retrace, out[0])
-ADAPT(nstep_returns, out[0])
-ADAPT(nstep_transitions, out[0], out[1], out[2])
-ADAPT(q_targets, out[0])
-ADAPT(add_scores, out[0])
-ADAPT(group_advantages, out[0])
-ADAPT(whiten, out[0])
-ADAPT(scan, out[0])
-ADAPT(episode_returns, out[0], out[1], out[2], out[3], out[4])
-
-#define ADAPT_GRADIENT(name, estimator)                                                            \
-    static bsw_status run_##name##_gradient(const bsw_args *args, const bsw_array *const *out,     \
-                                            const bsw_context *context) {                          \
-        return bsw_gradient(estimator, args, out[0], context);                                     \
-    }
-
-ADAPT_GRADIENT(returns, BSW_RETURNS)
-ADAPT_GRADIENT(gae, BSW_GAE)
-ADAPT_GRADIENT(lambda_returns, BSW_LAMBDA_RETURNS)
-ADAPT_GRADIENT(td_targets, BSW_TD_TARGETS)
-ADAPT_GRADIENT(scan, BSW_SCAN)
-
-#define NAMED(function) .name = #function, .run = run_##function
-
-static const estimator estimators[] = {
-    {NAMED(returns), .output_count = 1},
-    {NAMED(gae), .output_count = 2},
-    {NAMED(lambda_returns), .output_count = 1},
-    {NAMED(td_targets), .output_count = 1},
-    {NAMED(vtrace), .output_count = 2},
-    {NAMED(retrace), .output_count = 1},
-    {NAMED(nstep_returns), .output_count = 1},
-    {NAMED(nstep_transitions), .output_count = 3, .output_type = {[2] = BSW_INT64}},
-    {NAMED(q_targets), .output_count = 1},
-    {NAMED(add_scores), .output_count = 1},
-    {NAMED(group_advantages), .output_count = 1},
-    {NAMED(whiten), .output_count = 1},
-    {NAMED(scan), .output_count = 1},
-    {NAMED(episode_returns), .output_count = 5,
-     .output_type = {BSW_INT64, BSW_INT64, BSW_INT64, BSW_ABSENT, BSW_INT8},
-     .count_rows = bsw_count_episodes},
-    {NAMED(returns_gradient), .output_count = 1},
-    {NAMED(gae_gradient), .output_count = 1},
-    {NAMED(lambda_returns_gradient), .output_count = 1},
-    {NAMED(td_targets_gradient), .output_count = 1},
-    {NAMED(scan_gradient), .output_count = 1},
-};
+    estimator_count = count;
+}
 
 const estimator *bsw_find_estimator(const char *name) {
-    for (size_t index = 0; index < sizeof estimators / sizeof *estimators; index++) {
-        const char *known = estimators[index].name;
+    for (int index = 0; index < estimator_count; index++) {
+        const char *known = estimators[index].signature->name;
         if (*name == *known && strcmp(name, known) == 0) return &estimators[index];
     }
     return NULL;
+}
+
+bsw_status bsw_enter(const estimator *which, const bsw_args *args, const bsw_array *const *out,
+                     const bsw_context *context) {
+    if (which->is_gradient) return bsw_gradient((bsw_estimator)which->id, args, out[0], context);
+    const bsw_estimator_row *row = &bsw_estimators[which->id];
+    switch (row->signature.output_count) {
+    case 1: return row->entry.one(args, out[0], context);
+    case 2: return row->entry.two(args, out[0], out[1], context);
+    case 3: return row->entry.three(args, out[0], out[1], out[2], context);
+    default: return row->entry.five(args, out[0], out[1], out[2], out[3], out[4], context);
+    }
+}
+
+void bsw_find_shape(const estimator *which, const bsw_args *args, int output, bsw_shape *shape) {
+    shape->like = lead_of(which->signature);
+    shape->ndim = 0;
+    bsw_shape_rule *rule =
+        which->is_gradient ? bsw_gradient_shape : bsw_estimators[which->id].shape;
+    if (rule) rule(args, shape->like, output, shape);
+}
+
+static PyObject *describe_arguments(const estimator *which) {
+    static const char *const forms[] = {
+#define X(name) #name,
+        BSW_FORMS(X)
+#undef X
+    };
+    const bsw_signature *signature = which->signature;
+    const bool has_gradient = bsw_estimators[which->id].traits & DIFFERENTIABLE;
+    PyObject *arguments = PyDict_New();
+    for (int id = 0; arguments && id < ARG_COUNT; id++) {
+        if (!has_argument(signature->needs | signature->takes, id)) continue;
+        PyObject *facts = Py_BuildValue("si", forms[form_in(signature, id)],
+                                        has_gradient ? bsw_input_of(id) : -1);
+        if (!facts || PyDict_SetItem(arguments, bsw_python.argument_names[id], facts))
+            Py_CLEAR(arguments);
+        Py_XDECREF(facts);
+    }
+    return arguments;
+}
+
+PyObject *bsw_describe_estimators(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    PyObject *list = PyList_New(estimator_count);
+    for (int index = 0; list && index < estimator_count; index++) {
+        const estimator *which = &estimators[index];
+        PyObject *row =
+            Py_BuildValue("ssNNz", which->signature->name,
+                          bsw_arguments[lead_of(which->signature)].name, describe_arguments(which),
+                          PyBool_FromLong(bsw_estimators[which->id].traits & INDEPENDENT),
+                          which->is_gradient ? signature_of(which->id)->name : NULL);
+        if (!row || PyList_SetItem(list, index, row)) Py_CLEAR(list);
+    }
+    return list;
 }

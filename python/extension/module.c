@@ -86,9 +86,10 @@ static bool find_objects(void) {
 static PyMethodDef methods[] = {
     {"run", (PyCFunction)(void (*)(void))bsw_run_estimator, METH_FASTCALL | METH_KEYWORDS, NULL},
     {"plan", (PyCFunction)(void (*)(void))bsw_plan_estimator, METH_FASTCALL | METH_KEYWORDS, NULL},
-    {"output_types", (PyCFunction)(void (*)(void))bsw_output_types, METH_FASTCALL | METH_KEYWORDS,
-     NULL},
+    {"describe_outputs", (PyCFunction)(void (*)(void))bsw_describe_outputs,
+     METH_FASTCALL | METH_KEYWORDS, NULL},
     {"audit", (PyCFunction)(void (*)(void))bsw_python_audit, METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"estimators", bsw_describe_estimators, METH_NOARGS, NULL},
     {"register_torch", bsw_register_torch, METH_VARARGS, NULL},
     {"xla_handlers", xla_handlers, METH_NOARGS, NULL},
     {"built_for_cuda", built_for_cuda, METH_NOARGS, NULL},
@@ -111,6 +112,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "backsweep._co
                                  .m_methods = methods};
 
 PyMODINIT_FUNC PyInit__core(void) { /* NOLINT: Python fixes the name */
+    bsw_list_estimators();
     PyObject *module = find_objects() ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddStringConstant(module, "version", bsw_version())) Py_CLEAR(module);
     if (module && bsw_add_datasets(module)) Py_CLEAR(module);

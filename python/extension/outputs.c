@@ -3,7 +3,7 @@
 #include "torch.h"
 
 bool bsw_take_outputs(python_call *call, PyObject *out) {
-    const int count = call->estimator->output_count;
+    const int count = call->estimator->signature->output_count;
     if (count == 1 && !PyTuple_Check(out)) {
         call->results[0] = Py_NewRef(out);
         return true;
@@ -13,7 +13,7 @@ bool bsw_take_outputs(python_call *call, PyObject *out) {
         PyErr_Format(is_tuple ? PyExc_ValueError : PyExc_TypeError,
                      "out is %s, expected a tuple of %d array%s for %s",
                      is_tuple ? "a tuple of another length" : "not a tuple", count,
-                     count == 1 ? "" : "s", call->estimator->name);
+                     count == 1 ? "" : "s", call->estimator->signature->name);
         return false;
     }
     for (int index = 0; index < count; index++) {
@@ -24,6 +24,7 @@ bool bsw_take_outputs(python_call *call, PyObject *out) {
 }
 
 static bool is_in_c_order(const bsw_array *array) {
+    if (!array->strides) return true;
     int64_t inner = 0;
     for (int axis = array->ndim - 1; axis >= 0; axis--) {
         const int64_t stride = magnitude(stride_of(array, axis));
@@ -61,18 +62,38 @@ static PyObject *allocate(const python_call *call, const bsw_array *like) {
     return result;
 }
 
-bsw_array bsw_output_form(const python_call *call, int index) {
+bsw_type bsw_output_type(const python_call *call, int index) {
+    const bsw_type type = call->estimator->signature->output[index].type;
+    return type ? type : bsw_result_type(&call->args);
+}
+
+bsw_array bsw_output_form(const python_call *call, int index, int64_t lengths[BSW_MAX_AXES + 1]) {
+    bsw_shape shape;
+    bsw_find_shape(call->estimator, &call->args, index, &shape);
+    bsw_array form = {.ndim = shape.ndim, .shape = lengths};
+    for (int axis = 0; axis < shape.ndim; axis++)
+        lengths[axis] = length_in(&call->args, shape.length[axis], call->counted);
     /* With too many axes any output will do, as the library refuses the input first. */
-    const bool in_rows = call->estimator->count_rows || call->lead->ndim > BSW_MAX_AXES;
-    bsw_array form = in_rows ? (bsw_array){.ndim = 1, .shape = &call->rows} : *call->lead;
-    const bsw_type type = call->estimator->output_type[index];
-    form.type = type ? type : bsw_result_type(&call->args);
+    if (shape.like != NO_ARGUMENT && argument_in(&call->args, shape.like)->ndim <= BSW_MAX_AXES)
+        form = *argument_in(&call->args, shape.like);
+    form.type = bsw_output_type(call, index);
     return form;
 }
 
+bool bsw_needs_count(const python_call *call) {
+    if (!bsw_estimators[call->estimator->id].count) return false;
+    bsw_shape shape;
+    bsw_find_shape(call->estimator, &call->args, 0, &shape);
+    for (int axis = 0; axis < shape.ndim; axis++) {
+        if (shape.length[axis].argument == COUNTED) return true;
+    }
+    return false;
+}
+
 bool bsw_make_outputs(python_call *call) {
-    for (int index = 0; index < call->estimator->output_count; index++) {
-        const bsw_array form = bsw_output_form(call, index);
+    for (int index = 0; index < call->estimator->signature->output_count; index++) {
+        int64_t lengths[BSW_MAX_AXES + 1];
+        const bsw_array form = bsw_output_form(call, index, lengths);
         call->results[index] = allocate(call, &form);
         if (!call->results[index]) return false;
     }
@@ -89,7 +110,7 @@ static PyObject *deliver(const python_call *call, int index, bool is_callers) {
 }
 
 PyObject *bsw_deliver_outputs(const python_call *call, bool is_callers) {
-    const int count = call->estimator->output_count;
+    const int count = call->estimator->signature->output_count;
     if (count == 1) return deliver(call, 0, is_callers);
     PyObject *tuple = PyTuple_New(count);
     for (int index = 0; tuple && index < count; index++) {

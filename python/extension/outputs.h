@@ -4,8 +4,12 @@
 
 #include "call.h"
 
-/* The shape and type of an output, with the strides of the input that it follows. */
-bsw_array bsw_output_form(const python_call *call, int index);
+bsw_type bsw_output_type(const python_call *call, int index);
+/* The shape and type of an output. It has the strides of the input that it follows, or else its
+ * shape is put into `lengths`. */
+bsw_array bsw_output_form(const python_call *call, int index, int64_t lengths[BSW_MAX_AXES + 1]);
+/* Whether that needs call->counted. */
+bool bsw_needs_count(const python_call *call);
 
 /* Either fills call->results. */
 bool bsw_take_outputs(python_call *call, PyObject *out);

@@ -42,18 +42,17 @@ static PyObject *list_outputs(const bsw_array *forms, int count) {
 }
 
 static PyObject *plan(python_call *call) {
-    if (call->estimator->count_rows) {
-        return PyErr_Format(PyExc_ValueError,
-                            "%s gives a number of rows that depends on the data, so it runs on the "
-                            "CPU only, and outside jit",
-                            call->estimator->name);
+    if (bsw_needs_count(call)) {
+        const bsw_estimator_row *row = &bsw_estimators[call->estimator->id];
+        return PyErr_Format(PyExc_ValueError, "%s %s", row->signature.name, row->uncounted);
     }
     for (int id = 0; id < ARG_COUNT; id++)
         make_dense((bsw_array *)argument_in(&call->args, id));
-    const int count = call->estimator->output_count;
+    const int count = call->estimator->signature->output_count;
     bsw_array forms[BSW_MAX_OUTPUTS];
+    int64_t lengths[BSW_MAX_OUTPUTS][BSW_MAX_AXES + 1];
     for (int index = 0; index < count; index++) {
-        forms[index] = bsw_output_form(call, index);
+        forms[index] = bsw_output_form(call, index, lengths[index]);
         make_dense(&forms[index]);
         call->outputs[index] = &forms[index];
     }
@@ -74,4 +73,38 @@ PyObject *bsw_plan_estimator(PyObject *module, PyObject *const *stack, Py_ssize_
         bsw_read_arguments(&call, stack + positional, keywords, STAND_INS) ? plan(&call) : NULL;
     bsw_end_call(&call);
     return result;
+}
+
+static PyObject *name_or_none(int argument) {
+    return argument == NO_ARGUMENT ? Py_None : bsw_python.argument_names[argument];
+}
+
+static PyObject *describe_output(const python_call *call, int index) {
+    bsw_shape shape;
+    bsw_find_shape(call->estimator, &call->args, index, &shape);
+    PyObject *lengths = PyList_New(shape.ndim);
+    for (int axis = 0; lengths && axis < shape.ndim; axis++) {
+        const bsw_length length = shape.length[axis];
+        PyObject *source =
+            Py_BuildValue("Oii", name_or_none(length.argument), length.axis, length.less);
+        if (!source || PyList_SetItem(lengths, axis, source)) Py_CLEAR(lengths);
+    }
+    return Py_BuildValue("sON", type_name(bsw_output_type(call, index)), name_or_none(shape.like),
+                         lengths);
+}
+
+PyObject *bsw_describe_outputs(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
+                               PyObject *keywords) {
+    (void)module;
+    python_call call;
+    if (!bsw_begin_call(&call, stack, positional)) return NULL;
+    const int count = call.estimator->signature->output_count;
+    const bool is_read = bsw_read_arguments(&call, stack + positional, keywords, STAND_INS);
+    PyObject *list = is_read ? PyList_New(count) : NULL;
+    for (int index = 0; list && index < count; index++) {
+        PyObject *output = describe_output(&call, index);
+        if (!output || PyList_SetItem(list, index, output)) Py_CLEAR(list);
+    }
+    bsw_end_call(&call);
+    return list;
 }

@@ -8,8 +8,10 @@
 enum { WORTH_RELEASING_GIL = 1 << 14 };
 
 static PyThreadState *release_gil_if_large(const python_call *call) {
-    const bool large =
-        call->lead->ndim <= BSW_MAX_AXES && element_count(call->lead) >= WORTH_RELEASING_GIL;
+    const bsw_args *args = &call->args;
+    const bsw_array *work =
+        args->at.type ? &args->at : argument_in(args, lead_of(call->estimator->signature));
+    const bool large = work->ndim <= BSW_MAX_AXES && element_count(work) >= WORTH_RELEASING_GIL;
     return large ? PyEval_SaveThread() : NULL;
 }
 
@@ -17,17 +19,19 @@ static void retake_gil(PyThreadState *saved) {
     if (saved) PyEval_RestoreThread(saved);
 }
 
-static bool count_rows(python_call *call) {
-    if (!call->estimator->count_rows) return true;
+static bool count_if_needed(python_call *call) {
+    if (!bsw_needs_count(call)) return true;
     PyThreadState *saved = release_gil_if_large(call);
-    const bsw_status status = call->estimator->count_rows(&call->args, &call->rows, &call->context);
+    const bsw_status status =
+        bsw_estimators[call->estimator->id].count(&call->args, &call->counted, &call->context);
     retake_gil(saved);
     return bsw_succeeded(call, status);
 }
 
 static bool launch(python_call *call) {
     PyThreadState *saved = release_gil_if_large(call);
-    const bsw_status status = call->estimator->run(&call->args, call->outputs, &call->context);
+    const bsw_status status =
+        bsw_enter(call->estimator, &call->args, call->outputs, &call->context);
     retake_gil(saved);
     return bsw_succeeded(call, status);
 }
@@ -63,7 +67,7 @@ static bool launch_with_scratch(python_call *call, size_t size) {
 }
 
 static bool borrow_outputs(python_call *call) {
-    for (int index = 0; index < call->estimator->output_count; index++) {
+    for (int index = 0; index < call->estimator->signature->output_count; index++) {
         call->outputs[index] = bsw_borrow_output(call, call->results[index], "out");
         if (!call->outputs[index]) return false;
     }
@@ -81,7 +85,7 @@ static bool compute(python_call *call) {
 static PyObject *run_here(python_call *call, PyObject *out) {
     const bool is_callers = out != Py_None;
     const bool ready =
-        is_callers ? bsw_take_outputs(call, out) : count_rows(call) && bsw_make_outputs(call);
+        is_callers ? bsw_take_outputs(call, out) : count_if_needed(call) && bsw_make_outputs(call);
     return ready && compute(call) ? bsw_deliver_outputs(call, is_callers) : NULL;
 }
 
@@ -115,24 +119,4 @@ PyObject *bsw_run_estimator(PyObject *module, PyObject *const *stack, Py_ssize_t
         result = run_anywhere(&call, stack, keywords);
     bsw_end_call(&call);
     return result;
-}
-
-static PyObject *list_output_types(const python_call *call) {
-    PyObject *list = PyList_New(call->estimator->output_count);
-    for (int index = 0; list && index < call->estimator->output_count; index++) {
-        PyObject *name = PyUnicode_FromString(type_name(bsw_output_form(call, index).type));
-        if (!name || PyList_SetItem(list, index, name)) Py_CLEAR(list);
-    }
-    return list;
-}
-
-PyObject *bsw_output_types(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
-                           PyObject *keywords) {
-    (void)module;
-    python_call call;
-    if (!bsw_begin_call(&call, stack, positional)) return NULL;
-    const bool is_read = bsw_read_arguments(&call, stack + positional, keywords, STAND_INS);
-    PyObject *types = is_read ? list_output_types(&call) : NULL;
-    bsw_end_call(&call);
-    return types;
 }

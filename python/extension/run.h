@@ -7,8 +7,4 @@
 PyObject *bsw_run_estimator(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
                             PyObject *keywords);
 
-/* output_types(name, None, **arguments) names each output's type, and checks no shape. */
-PyObject *bsw_output_types(PyObject *module, PyObject *const *stack, Py_ssize_t positional,
-                           PyObject *keywords);
-
 #endif

@@ -80,7 +80,7 @@ static const estimator *read_call(const xla_frame *frame, bsw_args *args) {
             return NULL;
         }
     }
-    return found && frame->results.count >= found->output_count ? found : NULL;
+    return found && frame->results.count >= found->signature->output_count ? found : NULL;
 }
 
 static xla_error *handle(const xla_frame *frame, bsw_device device) {
@@ -96,7 +96,7 @@ static xla_error *handle(const xla_frame *frame, bsw_device device) {
     }
     bsw_array views[BSW_MAX_OUTPUTS];
     const bsw_array *outputs[BSW_MAX_OUTPUTS];
-    for (int index = 0; index < wanted->output_count; index++) {
+    for (int index = 0; index < wanted->signature->output_count; index++) {
         views[index] = view_of(frame->results.buffers[index]);
         outputs[index] = &views[index];
     }
@@ -112,12 +112,12 @@ static xla_error *handle(const xla_frame *frame, bsw_device device) {
         if (error) return error;
         context.stream = request.stream;
     }
-    if (frame->results.count > wanted->output_count) {
-        const bsw_array scratch = view_of(frame->results.buffers[wanted->output_count]);
+    if (frame->results.count > wanted->signature->output_count) {
+        const bsw_array scratch = view_of(frame->results.buffers[wanted->signature->output_count]);
         context.scratch = (void *)scratch.data;
         context.scratch_size = (size_t)element_count(&scratch);
     }
-    const bsw_status status = wanted->run(&args, outputs, &context);
+    const bsw_status status = bsw_enter(wanted, &args, outputs, &context);
     if (status == BSW_OK) return NULL;
     return fail(frame, status == BSW_DEVICE_ERROR ? XLA_FAILED_PRECONDITION : XLA_INVALID_ARGUMENT,
                 message);

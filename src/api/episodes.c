@@ -1,20 +1,10 @@
 /* The estimator whose output has a row for each episode. */
-#include "api/signatures.h"
+#include "core/estimators.h"
 #include "cpu/cpu.h"
-
-static const bsw_signature signature = {.name = "episode_returns",
-                                        .needs = ARG(rewards),
-                                        .takes = WITH_ENDS | ARG(gamma),
-                                        .output_count = 5,
-                                        .output = {{"out (sequence)", BSW_INT64},
-                                                   {"out (start)", BSW_INT64},
-                                                   {"out (length)", BSW_INT64},
-                                                   {"out (returns)", BSW_ABSENT},
-                                                   {"out (ending)", BSW_INT8}}};
 
 static bsw_status open_and_count(bsw_call *call, bsw_job *job, bsw_episode_counts *counts,
                                  const bsw_args *args, const bsw_context *context) {
-    BSW_TRY(bsw_open_call(call, &signature, args, context));
+    BSW_TRY(bsw_open_call(call, signature_of(BSW_EPISODE_RETURNS), args, context));
     if (call->context.device != BSW_CPU) {
         return BSW_FAIL(&call->context, BSW_BAD_VALUE,
                         "the arrays are on a GPU, expected the CPU: the number of episodes depends "

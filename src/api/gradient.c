@@ -1,34 +1,17 @@
 /* The gradient of a sweep in one of its inputs. */
 #include "api/sweeps.h"
+#include "core/estimators.h"
 #include "core/structs.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
 
 #include <stdio.h>
 
-static bsw_signature gradient_signature(const bsw_signature *forward, char *name, size_t size) {
-    (void)snprintf(name, size, "the gradient of %s", forward->name);
-    return (bsw_signature){.name = name,
-                           .needs = (forward->needs & ~(ARG(rewards) | ARG(x))) | ARG(upstream) |
-                                    ARG(wrt),
-                           .takes = forward->takes | ARG(result) |
-                                    (forward->output_count > 1 ? ARG(upstream_returns) : 0),
-                           .output_count = 1,
-                           .output = {{.name = "gradient"}}};
-}
-
 /* Finds the argument that `wrt` names. */
 static bsw_status find_input(const bsw_call *call, int64_t wrt, int *id) {
-    static const bsw_slot slots[] = {[BSW_INPUT_REWARDS] = SLOT_UPSTREAM,
-                                     [BSW_INPUT_VALUES] = SLOT_VALUES,
-                                     [BSW_INPUT_NEXT_VALUES] = SLOT_NEXT_VALUES,
-                                     [BSW_INPUT_TRUNCATED_VALUES] = SLOT_TRUNCATED_VALUES,
-                                     [BSW_INPUT_BOOTSTRAP] = SLOT_BOOTSTRAP,
-                                     [BSW_INPUT_GAMMA] = SLOT_GAMMA,
-                                     [BSW_INPUT_LAM] = SLOT_LAM};
-    for (int at = 0; wrt <= BSW_INPUT_LAM && at < call->given_count; at++) {
+    for (int at = 0; at < call->given_count; at++) {
         *id = call->given[at];
-        if (bsw_arguments[*id].slot == slots[wrt]) return BSW_OK;
+        if (bsw_input_of(*id) == wrt) return BSW_OK;
     }
     return BSW_FAIL(&call->context, BSW_BAD_VALUE,
                     "wrt is %s, expected the bsw_input of an argument that was given",
@@ -52,17 +35,19 @@ static bsw_status check_input(const bsw_call *call, bsw_input wrt, int id) {
 bsw_status bsw_gradient(bsw_estimator estimator, const bsw_args *args, const bsw_array *gradient,
                         const bsw_context *context) {
     bsw_call call;
-    if ((unsigned)estimator > BSW_SCAN || !bsw_sweep_estimators[estimator].signature.name) {
+    if ((unsigned)estimator >= BSW_ESTIMATOR_COUNT ||
+        !(bsw_estimators[estimator].traits & DIFFERENTIABLE)) {
         BSW_TRY(adopt_context(&call.context, context));
         return BSW_FAIL(&call.context, BSW_BAD_VALUE,
                         "estimator is %d, expected BSW_RETURNS, BSW_GAE, BSW_LAMBDA_RETURNS, "
                         "BSW_TD_TARGETS or BSW_SCAN",
                         (int)estimator);
     }
-    const bsw_formula formula = bsw_sweep_estimators[estimator].formula;
+    const bsw_formula formula = bsw_estimators[estimator].formula;
     char name[48];
-    const bsw_signature signature =
-        gradient_signature(&bsw_sweep_estimators[estimator].signature, name, sizeof name);
+    (void)snprintf(name, sizeof name, "the gradient of %s", signature_of(estimator)->name);
+    bsw_signature signature = bsw_gradient_signature(estimator);
+    signature.name = name;
     BSW_TRY(bsw_open_call(&call, &signature, args, context));
     int id = 0;
     BSW_TRY(find_input(&call, whole_or(&call.args->wrt, 0), &id));

@@ -1,6 +1,6 @@
 /* The estimators that sum a window of up to n steps. */
 #include "cpu/nstep.h"
-#include "api/signatures.h"
+#include "core/estimators.h"
 #include "cpu/cpu.h"
 #include "cuda/nstep.h"
 
@@ -148,15 +148,10 @@ static bsw_status write_every_window(const bsw_call *call, const bsw_job *job,
 
 bsw_status bsw_nstep_returns(const bsw_args *args, const bsw_array *returns,
                              const bsw_context *context) {
-    static const bsw_signature signature = {.name = "nstep_returns",
-                                            .needs = ARG(rewards) | ARG(gamma) | ARG(n),
-                                            .takes = WITH_VALUES_AFTER | ARG(values),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
     bsw_call call;
     bsw_nstep nstep;
     bsw_job job;
-    BSW_TRY(bsw_open_call(&call, &signature, args, context));
+    BSW_TRY(bsw_open_call(&call, signature_of(BSW_NSTEP_RETURNS), args, context));
     BSW_TRY(read_nstep(&nstep, &call, false));
     BSW_TRY(bsw_check_outputs(&call, &returns, call.lead));
     bsw_fold(&job, &call, &returns, 1, ORDER_FASTEST);
@@ -177,19 +172,11 @@ static void fold_transitions(bsw_job *job, const bsw_call *call, const bsw_array
 bsw_status bsw_nstep_transitions(const bsw_args *args, const bsw_array *rewards,
                                  const bsw_array *discounts, const bsw_array *last,
                                  const bsw_context *context) {
-    static const bsw_signature signature = {.name = "nstep_transitions",
-                                            .needs = ARG(rewards) | ARG(gamma) | ARG(n),
-                                            .takes =
-                                                WITH_ENDS | ARG(at) | ARG(head) | ARG(ring_size),
-                                            .output_count = TRANSITION_OUTPUTS,
-                                            .output = {{"out (rewards)", BSW_ABSENT},
-                                                       {"out (discounts)", BSW_ABSENT},
-                                                       {"out (last)", BSW_INT64}}};
     const bsw_array *const outputs[TRANSITION_OUTPUTS] = {rewards, discounts, last};
     bsw_call call;
     bsw_nstep nstep;
     bsw_job job;
-    BSW_TRY(bsw_open_call(&call, &signature, args, context));
+    BSW_TRY(bsw_open_call(&call, signature_of(BSW_NSTEP_TRANSITIONS), args, context));
     BSW_TRY(read_nstep(&nstep, &call, true));
     if (call.args->at.type) return sample(&call, &nstep, outputs);
     BSW_TRY(bsw_check_outputs(&call, outputs, call.lead));

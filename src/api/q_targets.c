@@ -1,4 +1,5 @@
 /* The estimator that reduces over actions. */
+#include "core/estimators.h"
 #include "cpu/cpu.h"
 #include "cpu/flat_tiles.h"
 #include "cpu/reductions.h"
@@ -90,14 +91,8 @@ static void describe(bsw_q_job *job, const bsw_args *args, const bsw_array *targ
 
 bsw_status bsw_q_targets(const bsw_args *args, const bsw_array *targets,
                          const bsw_context *context) {
-    static const bsw_signature signature = {.name = "q_targets",
-                                            .needs = ARG(rewards) | ARG(next_q) | ARG(gamma),
-                                            .takes = ARG(terminated) | ARG(select_q) | ARG(policy) |
-                                                     ARG(legal),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
     bsw_call call;
-    BSW_TRY(bsw_open_call(&call, &signature, args, context));
+    BSW_TRY(bsw_open_call(&call, signature_of(BSW_Q_TARGETS), args, context));
     BSW_TRY(check_actions(&call));
     BSW_TRY(bsw_check_outputs(&call, &targets, call.lead));
     if (call.context.scratch_needed || element_count(call.lead) == 0) return BSW_OK;

@@ -1,7 +1,7 @@
 /* The estimators that place and standardise scores. */
 #include "api/scores.h"
 
-#include "api/signatures.h"
+#include "core/estimators.h"
 #include "cpu/cpu.h"
 #include "cpu/reductions.h"
 #include "cuda/reductions.h"
@@ -46,14 +46,8 @@ static void describe_sequences(bsw_score_job *job, const bsw_call *call, const b
 
 bsw_status bsw_add_scores(const bsw_args *args, const bsw_array *rewards,
                           const bsw_context *context) {
-    static const bsw_signature signature = {.name = "add_scores",
-                                            .needs = ARG(rewards) | ARG(scores),
-                                            .takes = OVER_TIME,
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
     bsw_call call;
-    BSW_TRY(bsw_open_call(&call, &signature, args, context));
-    BSW_TRY(bsw_check_per_sequence(&call, &call.args->scores, "scores"));
+    BSW_TRY(bsw_open_call(&call, signature_of(BSW_ADD_SCORES), args, context));
     BSW_TRY(bsw_check_outputs(&call, &rewards, call.lead));
     if (call.context.scratch_needed) return BSW_OK;
     const bool on_cpu = call.context.device == BSW_CPU;
@@ -131,13 +125,7 @@ static bsw_status check_choice(const bsw_call *call, int id, int last, const cha
 
 bsw_status bsw_open_groups(bsw_call *call, bsw_scaling *scaling, const bsw_args *args,
                            const bsw_context *context) {
-    static const bsw_signature signature = {.name = "group_advantages",
-                                            .needs = ARG(scores) | ARG(groups),
-                                            .takes =
-                                                ARG(mask) | ARG(baseline) | ARG(scale) | ARG(eps),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
-    BSW_TRY(bsw_open_call(call, &signature, args, context));
+    BSW_TRY(bsw_open_call(call, signature_of(BSW_GROUP_ADVANTAGES), args, context));
     BSW_TRY(check_groups(call));
     BSW_TRY(check_choice(call, ARG_baseline, BSW_BASELINE_LEAVE_ONE_OUT,
                          "BSW_BASELINE_MEAN or BSW_BASELINE_LEAVE_ONE_OUT"));
@@ -164,13 +152,8 @@ bsw_status bsw_group_advantages(const bsw_args *args, const bsw_array *advantage
 }
 
 bsw_status bsw_whiten(const bsw_args *args, const bsw_array *whitened, const bsw_context *context) {
-    static const bsw_signature signature = {.name = "whiten",
-                                            .needs = ARG(x),
-                                            .takes = ARG(mask) | ARG(eps) | ARG(ddof),
-                                            .output_count = 1,
-                                            .output = {{.name = "out"}}};
     bsw_call call;
-    BSW_TRY(bsw_open_call(&call, &signature, args, context));
+    BSW_TRY(bsw_open_call(&call, signature_of(BSW_WHITEN), args, context));
     const bsw_scaling scaling = {.baseline = BSW_BASELINE_MEAN,
                                  .scale = BSW_SCALE_STD,
                                  .eps = number_or(&call.args->eps, 1e-8),

@@ -1,55 +1,9 @@
 /* The estimators that are one backward sweep. */
 #include "api/sweeps.h"
 
-#include "api/signatures.h"
+#include "core/estimators.h"
 #include "cpu/cpu.h"
 #include "cuda/cuda.h"
-
-const bsw_sweep_estimator bsw_sweep_estimators[BSW_RETRACE + 1] = {
-    [BSW_RETURNS] = {FORMULA_returns,
-                     {.name = "returns",
-                      .needs = ARG(rewards) | ARG(gamma),
-                      .takes = WITH_VALUES_AFTER,
-                      .output_count = 1,
-                      .output = {{.name = "out"}}}},
-    [BSW_GAE] = {FORMULA_gae,
-                 {.name = "gae",
-                  .needs = ARG(rewards) | ARG(values) | ARG(gamma) | ARG(lam),
-                  .takes = WITH_VALUES_AFTER,
-                  .output_count = 2,
-                  .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}}},
-    [BSW_LAMBDA_RETURNS] = {FORMULA_lambda_returns,
-                            {.name = "lambda_returns",
-                             .needs = ARG(rewards) | ARG(gamma) | ARG(lam),
-                             .takes = WITH_VALUES_AFTER | ARG(values),
-                             .output_count = 1,
-                             .output = {{.name = "out"}}}},
-    [BSW_TD_TARGETS] = {FORMULA_td_targets,
-                        {.name = "td_targets",
-                         .needs = ARG(rewards) | ARG(gamma),
-                         .takes = WITH_VALUES_AFTER | ARG(values),
-                         .output_count = 1,
-                         .output = {{.name = "out"}}}},
-    [BSW_SCAN] = {FORMULA_returns,
-                  {.name = "scan",
-                   .needs = ARG(x) | ARG(decay),
-                   .takes = OVER_TIME | ARG(initial) | ARG(reverse),
-                   .output_count = 1,
-                   .output = {{.name = "out"}}}},
-    [BSW_VTRACE] = {FORMULA_vtrace,
-                    {.name = "vtrace",
-                     .needs = ARG(rewards) | ARG(values) | ARG(log_ratios) | ARG(gamma),
-                     .takes =
-                         WITH_VALUES_AFTER | ARG(lam) | ARG(rho_max) | ARG(c_max) | ARG(pg_rho_max),
-                     .output_count = 2,
-                     .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}}},
-    [BSW_RETRACE] = {FORMULA_retrace,
-                     {.name = "retrace",
-                      .needs = ARG(rewards) | ARG(q_values) | ARG(log_ratios) | ARG(gamma),
-                      .takes = WITH_VALUES_AFTER | ARG(values) | ARG(lam) | ARG(c_max),
-                      .output_count = 1,
-                      .output = {{.name = "out"}}}},
-};
 
 void bsw_fold_sweep(bsw_job *job, const bsw_call *call, bsw_formula formula,
                     const bsw_array *const *outputs, int output_count) {
@@ -60,8 +14,10 @@ void bsw_fold_sweep(bsw_job *job, const bsw_call *call, bsw_formula formula,
         job->operand[SLOT_VALUES] = (bsw_operand){.type = BSW_ABSENT};
 }
 
-static bsw_status sweep(const bsw_signature *signature, bsw_formula formula, const bsw_args *args,
+static bsw_status sweep(bsw_estimator estimator, const bsw_args *args,
                         const bsw_array *const *outputs, const bsw_context *context) {
+    const bsw_signature *signature = signature_of(estimator);
+    const bsw_formula formula = bsw_estimators[estimator].formula;
     bsw_call call;
     BSW_TRY(bsw_open_call(&call, signature, args, context));
     BSW_TRY(bsw_check_outputs(&call, outputs, call.lead));
@@ -81,42 +37,36 @@ static bsw_status sweep(const bsw_signature *signature, bsw_formula formula, con
     return BSW_OK;
 }
 
-static bsw_status listed(bsw_estimator estimator, const bsw_args *args,
-                         const bsw_array *const *outputs, const bsw_context *context) {
-    const bsw_sweep_estimator *entry = &bsw_sweep_estimators[estimator];
-    return sweep(&entry->signature, entry->formula, args, outputs, context);
-}
-
 bsw_status bsw_returns(const bsw_args *args, const bsw_array *returns, const bsw_context *context) {
-    return listed(BSW_RETURNS, args, &returns, context);
+    return sweep(BSW_RETURNS, args, &returns, context);
 }
 
 bsw_status bsw_gae(const bsw_args *args, const bsw_array *advantages, const bsw_array *returns,
                    const bsw_context *context) {
-    return listed(BSW_GAE, args, (const bsw_array *[]){advantages, returns}, context);
+    return sweep(BSW_GAE, args, (const bsw_array *[]){advantages, returns}, context);
 }
 
 bsw_status bsw_lambda_returns(const bsw_args *args, const bsw_array *returns,
                               const bsw_context *context) {
-    return listed(BSW_LAMBDA_RETURNS, args, &returns, context);
+    return sweep(BSW_LAMBDA_RETURNS, args, &returns, context);
 }
 
 bsw_status bsw_td_targets(const bsw_args *args, const bsw_array *targets,
                           const bsw_context *context) {
-    return listed(BSW_TD_TARGETS, args, &targets, context);
+    return sweep(BSW_TD_TARGETS, args, &targets, context);
 }
 
 bsw_status bsw_vtrace(const bsw_args *args, const bsw_array *advantages, const bsw_array *returns,
                       const bsw_context *context) {
-    return listed(BSW_VTRACE, args, (const bsw_array *[]){advantages, returns}, context);
+    return sweep(BSW_VTRACE, args, (const bsw_array *[]){advantages, returns}, context);
 }
 
 bsw_status bsw_retrace(const bsw_args *args, const bsw_array *returns, const bsw_context *context) {
-    return listed(BSW_RETRACE, args, &returns, context);
+    return sweep(BSW_RETRACE, args, &returns, context);
 }
 
 bsw_status bsw_scan(const bsw_args *args, const bsw_array *y, const bsw_context *context) {
-    return listed(BSW_SCAN, args, &y, context);
+    return sweep(BSW_SCAN, args, &y, context);
 }
 
 bsw_status bsw_discount(const double *rewards, size_t length, double gamma, double *out) {

@@ -1,7 +1,7 @@
 /* Checks an audit's arguments, and audits each output that was given. */
-#include "api/sweeps.h"
 #include "audit/diagnosis.h"
 #include "audit/groups.h"
+#include "core/estimators.h"
 #include "core/structs.h"
 #include "cpu/cpu.h"
 
@@ -13,7 +13,6 @@ typedef struct {
     const char *names[2];
     uint32_t options;
     bsw_call call;
-    bsw_signature signature;
 } audit_request;
 
 static bsw_status check_result(const bsw_call *call, const bsw_array *result, const char *name) {
@@ -27,14 +26,7 @@ static bsw_status check_result(const bsw_call *call, const bsw_array *result, co
 static bsw_status open_call(audit_request *request, const bsw_args *args,
                             const bsw_context *context) {
     bsw_call *call = &request->call;
-    const bool is_nstep = request->estimator == BSW_NSTEP_RETURNS;
-    request->signature =
-        bsw_sweep_estimators[is_nstep ? BSW_TD_TARGETS : request->estimator].signature;
-    if (is_nstep) {
-        request->signature.name = "nstep_returns";
-        request->signature.needs |= ARG(n);
-    }
-    BSW_TRY(bsw_open_call(call, &request->signature, args, context));
+    BSW_TRY(bsw_open_call(call, signature_of(request->estimator), args, context));
     for (int output = 0; output < 2; output++) {
         if (request->results[output])
             BSW_TRY(check_result(call, request->results[output], request->names[output]));

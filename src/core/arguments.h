@@ -5,16 +5,25 @@
 #include "core/slots.h"
 
 #include <backsweep/backsweep.h>
+#include <stdbool.h>
+
+/* The estimator itself checks the shapes of the last four, which may also be numbers. */
+#define BSW_FORMS(X)                                                                               \
+    X(DATA)         /* exactly the shape of the call; sets the result's type */                    \
+    X(PARAMETER)    /* a number, or that shape with any axes at size 1 */                          \
+    X(FLAGS)        /* that shape with any axes at size 1 */                                       \
+    X(PER_SEQUENCE) /* a number, or that shape without the time axis */                            \
+    X(OFFSETS)                                                                                     \
+    X(OPTION)   /* a number */                                                                     \
+    X(OWN)      /* starts with the axes of the call */                                             \
+    X(OWN_DATA) /* the same, and it sets the result's type */                                      \
+    X(INDICES)  /* picks steps from any sequence */                                                \
+    X(SHARED)   /* serves every sequence whole */
 
 typedef enum {
-    FORM_DATA,         /* exactly the shape of the call; sets the result's type */
-    FORM_PARAMETER,    /* a number, or that shape with any axes at size 1 */
-    FORM_FLAGS,        /* that shape with any axes at size 1 */
-    FORM_PER_SEQUENCE, /* a number, or that shape without the time axis */
-    FORM_OFFSETS,
-    FORM_OPTION,  /* a number */
-    FORM_OWN,     /* a number or an array, whose shape the estimator checks itself */
-    FORM_OWN_DATA /* the same, and it sets the result's type */
+#define X(name) FORM_##name,
+    BSW_FORMS(X)
+#undef X
 } bsw_form;
 
 typedef enum {
@@ -27,7 +36,7 @@ typedef enum {
     RANGE_COUNT
 } bsw_range;
 
-/* member of bsw_args, form, range, slot. The data that sets a call's shape comes first. */
+/* member of bsw_args, form, range, slot. The first that a call needs sets its shape. */
 #define BSW_ARGUMENTS(X)                                                                           \
     X(rewards, FORM_DATA, RANGE_ANY, SLOT_REWARDS)                                                 \
     X(x, FORM_DATA, RANGE_ANY, SLOT_REWARDS)                                                       \
@@ -53,7 +62,7 @@ typedef enum {
     X(c_max, FORM_OPTION, RANGE_NOT_NEGATIVE, SLOT_NONE)                                           \
     X(pg_rho_max, FORM_OPTION, RANGE_NOT_NEGATIVE, SLOT_NONE)                                      \
     X(n, FORM_OPTION, RANGE_COUNT, SLOT_NONE)                                                      \
-    X(at, FORM_OWN, RANGE_ANY, SLOT_NONE)                                                          \
+    X(at, FORM_INDICES, RANGE_ANY, SLOT_NONE)                                                      \
     X(head, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                   \
     X(ring_size, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                              \
     X(next_q, FORM_OWN_DATA, RANGE_ANY, SLOT_NONE)                                                 \
@@ -78,6 +87,8 @@ typedef enum {
 
 typedef uint64_t bsw_argument_set;
 #define ARG(name) ((bsw_argument_set)1 << ARG_##name)
+
+static inline bool has_argument(bsw_argument_set set, int id) { return set >> id & 1; }
 
 typedef struct {
     const char *name;

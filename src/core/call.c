@@ -44,16 +44,16 @@ bsw_status bsw_out_of_range(const bsw_call *call, int id, const char *place, dou
 
 static bsw_status check_kind(const bsw_call *call, int id, const bsw_array *array) {
     const bsw_argument *argument = &bsw_arguments[id];
+    const bsw_form form = form_in(call->signature, id);
     const bsw_context *context = &call->context;
     if (array->type != BSW_SCALAR) {
-        if (argument->form == FORM_OPTION) {
+        if (form == FORM_OPTION) {
             return BSW_FAIL(context, BSW_BAD_TYPE, "%s is an array, expected a number",
                             argument->name);
         }
         return bsw_check_view(array, argument->name, context);
     }
-    if (argument->form == FORM_DATA || argument->form == FORM_FLAGS ||
-        argument->form == FORM_OFFSETS) {
+    if (form == FORM_DATA || form == FORM_FLAGS || form == FORM_OFFSETS) {
         return BSW_FAIL(context, BSW_BAD_TYPE, "%s is the number %s, expected an array",
                         argument->name, bsw_number_phrase(array->number).text);
     }
@@ -160,11 +160,13 @@ static bsw_status check_shape(const bsw_call *call, int id) {
     const bsw_array *array = argument_in(call->args, id);
     const bsw_argument *argument = &bsw_arguments[id];
     const char *allowance = "";
-    switch (argument->form) {
+    switch (form_in(call->signature, id)) {
+    case FORM_OFFSETS:
     case FORM_OPTION:
     case FORM_OWN:
-    case FORM_OWN_DATA: return BSW_OK;
-    case FORM_OFFSETS: return check_offsets_form(array, &call->context);
+    case FORM_OWN_DATA:
+    case FORM_INDICES:
+    case FORM_SHARED: return BSW_OK;
     case FORM_PER_SEQUENCE: return bsw_check_per_sequence(call, array, argument->name);
     case FORM_DATA:
         if (same_shape(array, call->lead)) return BSW_OK;
@@ -223,10 +225,13 @@ bsw_status bsw_open_call(bsw_call *call, const bsw_signature *signature, const b
     call->signature = signature;
     BSW_TRY(adopt_structs(call, args, context));
     BSW_TRY(list_given(call));
-    call->lead = argument_in(call->args, call->given[0]);
-    call->lead_name = bsw_arguments[call->given[0]].name;
+    call->lead = argument_in(call->args, lead_of(signature));
+    call->lead_name = bsw_arguments[lead_of(signature)].name;
     BSW_TRY(find_time_axis(call));
-    for (int at = 1; at < call->given_count; at++)
-        BSW_TRY(check_shape(call, call->given[at]));
+    /* What is per sequence needs the offsets' shape. */
+    if (call->args->offsets.type) BSW_TRY(check_offsets_form(&call->args->offsets, &call->context));
+    for (int at = 0; at < call->given_count; at++) {
+        if (call->given[at] != lead_of(signature)) BSW_TRY(check_shape(call, call->given[at]));
+    }
     return check_value_sources(call);
 }

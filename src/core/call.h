@@ -13,12 +13,24 @@ typedef struct {
     const char *name;
     bsw_argument_set needs;
     bsw_argument_set takes; /* besides those */
+    bsw_argument_set lead;  /* the one that sets the shape, if not the first that it needs */
+    bsw_argument_set per_sequence, own; /* have these forms here, whatever their usual ones */
     int output_count;
     struct {
         const char *name;
         bsw_type type; /* BSW_ABSENT for the result's type */
     } output[BSW_MAX_OUTPUTS];
 } bsw_signature;
+
+static inline int lead_of(const bsw_signature *signature) {
+    return __builtin_ctzll(signature->lead ? signature->lead : signature->needs);
+}
+
+static inline bsw_form form_in(const bsw_signature *signature, int id) {
+    return has_argument(signature->per_sequence, id) ? FORM_PER_SEQUENCE
+           : has_argument(signature->own, id)        ? FORM_OWN
+                                                     : bsw_arguments[id].form;
+}
 
 typedef struct {
     const bsw_signature *signature;

@@ -277,3 +277,9 @@ def assert_matches_reference(call, args, results):
     assert [got.dtype for got in results] == output_types(call, result_type(call, args))
     for got, value, scale in zip(results, *expected(call, args), strict=True):
         reference.assert_accurate(got, value, scale)
+
+
+DIFFERENTIABLE = ["returns", "gae", "lambda_returns", "td_targets", "scan"]
+# bsw_input
+INPUTS = {"rewards": 0, "x": 0, "values": 1, "next_values": 2, "truncated_values": 3}
+INPUTS |= {"bootstrap": 4, "initial": 4, "gamma": 5, "decay": 5, "lam": 6}

@@ -151,7 +151,7 @@ def test_mixed_devices_are_refused_with_both_names(on_gpu):
 def test_a_list_is_copied_to_the_gpu_of_the_arrays(on_gpu):
     copied = []
 
-    def asarray(array):
+    def asarray(array, dtype=None):
         copied.append(array.tolist())
         return on_gpu(1, array.shape)
 

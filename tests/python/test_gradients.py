@@ -3,10 +3,11 @@
 import numpy as np
 import problems
 import pytest
+from problems import DIFFERENTIABLE, INPUTS
 
 import backsweep
 from backsweep import _core
-from backsweep._frameworks.gradients import DIFFERENTIABLE, INPUTS, pull_back
+from backsweep._frameworks.gradients import pull_back
 
 THREADS = backsweep.get_num_threads()
 

@@ -105,7 +105,7 @@ class CuPyArray:
     device = contextlib.nullcontext()
     data = types.SimpleNamespace(ptr=256, device_id=0)
 
-    def __init__(self, array):
+    def __init__(self, array, dtype=None):
         self._array = np.array(array)
         self.dtype, self.shape, self.strides = (
             getattr(self._array, name) for name in ("dtype", "shape", "strides")
@@ -149,7 +149,7 @@ def test_a_cupy_out_is_filled_and_checked():
 @pytest.fixture
 def jax_without_kernels(jax, monkeypatch):
     """JAX on a CPU that passes for a device without kernels."""
-    backsweep._frameworks.arrays._jax()
+    backsweep._frameworks.jax_adapter.custom_calls()
     monkeypatch.setattr("backsweep._frameworks.jax._WITH_KERNELS", ())
     jax.clear_caches()
     yield jax

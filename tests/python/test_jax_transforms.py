@@ -8,9 +8,9 @@ import numpy as np
 import problems
 import pytest
 from backends import import_framework, x64
+from problems import DIFFERENTIABLE, INPUTS
 
 import backsweep
-from backsweep._frameworks.gradients import DIFFERENTIABLE, INPUTS
 
 
 @pytest.fixture

@@ -3,21 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-DIFFERENTIABLE = frozenset({"returns", "gae", "lambda_returns", "td_targets", "scan"})
-
-# bsw_input
-INPUTS = {
-    "rewards": 0,
-    "x": 0,
-    "values": 1,
-    "next_values": 2,
-    "truncated_values": 3,
-    "bootstrap": 4,
-    "initial": 4,
-    "gamma": 5,
-    "decay": 5,
-    "lam": 6,
-}
+from .table import ESTIMATORS, one_per_sequence
 
 NEED_RESULT = ("gamma", "decay", "lam")  # their gradients read the estimator's first output
 NEVER_READ = ("rewards", "x")  # by any gradient
@@ -44,16 +30,10 @@ def pull_back(
     if name in ("bootstrap", "initial") and not arguments[name].ndim:
         shape = one_per_sequence(upstreams[0].shape, arguments)
         keywords[name] = namespace.broadcast_to(arguments[name], shape)
-    gradient = run(f"{estimator}_gradient", None, **keywords, wrt=INPUTS[name])
+    gradient = run(
+        f"{estimator}_gradient", None, **keywords, wrt=ESTIMATORS[estimator].inputs[name]
+    )
     return gradient if name in ("rewards", "x") else _sum_to(gradient, arguments[name].shape)
-
-
-def one_per_sequence(shape: Sequence[int], arguments: Mapping[str, Any]) -> tuple[int, ...]:
-    offsets, axis = arguments.get("offsets"), arguments.get("axis")
-    if offsets is not None:
-        return (offsets.shape[0] - 1,)
-    time = 0 if axis is None else int(axis) % len(shape)
-    return (*shape[:time], 1, *shape[time + 1 :])
 
 
 def _sum_to(gradient: Any, shape: Sequence[int]) -> Any:

@@ -12,8 +12,9 @@ import numpy as np
 
 from .. import _core
 from .arrays import LISTS, adapt
-from .gradients import DIFFERENTIABLE, INPUTS, one_per_sequence, pull_back
+from .gradients import pull_back
 from .host_copies import warn_once
+from .table import ESTIMATORS, Estimator, one_per_sequence
 
 jax: Any = sys.modules["jax"]
 
@@ -23,10 +24,6 @@ _WITH_KERNELS = ("cpu", "cuda") if _core.built_for_cuda() else ("cpu",)
 # Numbers compiled into a program get the fastest kernels, but each new set costs a compilation.
 # After this many sets, eager calls of the same shapes share one program that reads them as data.
 _MOST_CONSTANT_SETS = 4
-
-_POOLING = ("group_advantages", "whiten")  # a batch would share their statistics
-_LEADS = ("rewards", "x", "upstream")
-_PER_SEQUENCE = ("bootstrap", "initial", "scores")
 
 _Constants: TypeAlias = tuple[tuple[str, Any], ...]
 
@@ -249,14 +246,19 @@ def _batchable_call(
 ) -> Any:
     """Under vmap, make one call on more sequences wherever that means the same as a call a row."""
     call = functools.partial(_custom_call, estimator, on_gpu, constants)
-    if estimator in _POOLING or "offsets" in arrays or "at" in arrays:
+    row = ESTIMATORS[estimator]
+    if not row.splits(arrays):
         return call(arrays, bits)
 
     def of_batch(size: int, is_batched: Any, arrays: dict[str, Any], bits: Any) -> Any:
         numbers = dict(constants)
-        if estimator != "q_targets":
+        if any(is_batched[0][name] and row.forms[name] == "SHARED" for name in arrays):
+            axes = {name: 0 if is_batched[0][name] else None for name in arrays}
+            results = jax.vmap(call, (axes, None))(arrays, bits)
+            return results, (True,) * len(results)
+        if "axis" in row.forms:
             numbers["axis"] = _axis_in_batch(numbers.get("axis", 0))
-        stacked = _stack(size, is_batched[0], arrays, numbers)
+        stacked = _stack(row, size, is_batched[0], arrays, numbers)
         results = _batchable_call(estimator, on_gpu, tuple(numbers.items()), stacked, bits)
         return results, (True,) * len(results)
 
@@ -270,18 +272,24 @@ def _axis_in_batch(axis: int) -> int:
 
 
 def _stack(
-    size: int, is_batched: dict[str, bool], arrays: dict[str, Any], numbers: dict[str, Any]
+    row: Estimator,
+    size: int,
+    is_batched: dict[str, bool],
+    arrays: dict[str, Any],
+    numbers: dict[str, Any],
 ) -> dict[str, Any]:
     """Give every array the batch as its first axis, and a row's number the shape that it needs."""
     stacked = {
-        name: array if is_batched[name] or not array.ndim else jax.lax.broadcast(array, (size,))
+        name: array
+        if is_batched[name] or not array.ndim or row.forms[name] == "SHARED"
+        else jax.lax.broadcast(array, (size,))
         for name, array in arrays.items()
     }
-    shape = next(stacked[name].shape for name in _LEADS if name in stacked)
+    shape = stacked[row.lead].shape
     for name, array in stacked.items():
         if is_batched[name] and array.ndim == 1 and len(shape) > 1:
             stacked[name] = array.reshape(size, *(1 for _ in shape[1:]))
-            if name in _PER_SEQUENCE:
+            if row.forms[name] == "PER_SEQUENCE":
                 stacked[name] = jax.numpy.broadcast_to(
                     stacked[name], one_per_sequence(shape, numbers)
                 )
@@ -331,7 +339,7 @@ def _backward(
     gradients = dict.fromkeys(arrays)
     # XLA drops the calls whose gradients nobody uses.
     for name, array in arrays.items():
-        if name in INPUTS and jax.numpy.issubdtype(array.dtype, np.floating):
+        if name in ESTIMATORS[estimator].inputs and jax.numpy.issubdtype(array.dtype, np.floating):
             found = pull_back(
                 run_gradient, jax.numpy, estimator, name, arguments, result, upstreams
             )
@@ -346,7 +354,7 @@ def _typed_like(array: Any, gradient: Any) -> Any:
 
 
 def _call(estimator: str, *others: Any) -> Any:
-    call = _with_gradient if estimator in DIFFERENTIABLE else _without_gradient
+    call = _with_gradient if ESTIMATORS[estimator].inputs else _without_gradient
     return call(estimator, *others)
 
 

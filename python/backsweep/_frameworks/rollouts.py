@@ -1,24 +1,17 @@
 """Moving a rollout's arrays by a step, in their own library and on their own device."""
 
-import sys
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from .._types import Array
-from .arrays import LISTS, _is_from
+from .arrays import LISTS, adapter_of, to_host
 
 
 def library_of(array: object) -> ModuleType:
     """The module with NumPy's function names that works on `array`."""
-    if _is_from("torch", "Tensor", array):
-        return sys.modules["torch"]
-    if _is_from("cupy", "ndarray", array):
-        return sys.modules["cupy"]
-    if _is_from("jax", "Array", array):
-        return sys.modules["jax"].numpy  # type: ignore[no-any-return]
-    return np
+    return adapter_of(array).namespace()  # type: ignore[no-any-return]
 
 
 def as_array(value: Any) -> Array:
@@ -30,14 +23,8 @@ def as_array(value: Any) -> Array:
 
 def beside(owner: Array, value: Any, dtype: object = None) -> Array:
     """`value` in the library of `owner`, and on its device."""
-    library, value = library_of(owner), as_array(value)
-    if _is_from("torch", "Tensor", owner):
-        if library_of(value) is np:
-            value = np.array(value)  # PyTorch takes no read-only or reversed array
-        return library.as_tensor(value, dtype=dtype, device=owner.device)
-    if _is_from("torch", "Tensor", value):
-        value = value.detach().cpu()
-    return library.asarray(value, dtype=dtype)
+    adapter, value = adapter_of(owner), as_array(value)
+    return adapter.beside(owner, value if adapter_of(value) is adapter else to_host(value), dtype)
 
 
 def as_flags(owner: Array, value: Any, name: str) -> Array:

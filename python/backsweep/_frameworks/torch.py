@@ -9,12 +9,19 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .arrays import LISTS, as_tensor, check_tensor, kind_of_device
 from .host_copies import warn_once
+from .numpy_adapter import LISTS
+from .table import ESTIMATORS
+from .torch_adapter import as_tensor, check_tensor, kind_of_device
 from .torch_operator import estimate, torch
 
 # The numbers that an array may stand in for, and that schedules change from call to call.
-_PARAMETERS = ("gamma", "decay", "lam", "bootstrap", "initial", "truncated_values", "scores")
+_PARAMETERS = frozenset(
+    name
+    for estimator in ESTIMATORS.values()
+    for name, form in estimator.forms.items()
+    if form in ("PARAMETER", "PER_SEQUENCE")
+)
 
 _WITH_KERNELS = ("cpu", "cuda") if _core.built_for_cuda() else ("cpu",)
 

@@ -4,6 +4,7 @@ The operator takes the estimator's name, the keywords' names joined by spaces, a
 first the tensors, then the numbers.
 """
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -12,10 +13,9 @@ import numpy as np
 
 from .. import _core
 from . import gradients as _gradients
+from .table import ESTIMATORS
 
 torch: Any = sys.modules["torch"]
-
-_LEADS = ("at", "rewards", "x", "upstream", "scores")
 
 _library = torch.library.Library("backsweep", "DEF")
 _library.define(
@@ -43,19 +43,26 @@ def _by_name(names: str, tensors: Sequence[Any], numbers: Sequence[Any]) -> dict
     return dict(zip(names.split(), (*tensors, *numbers), strict=True))
 
 
-def _lead(arguments: dict[str, Any]) -> Any:
-    """Return the tensor whose shape and layout the outputs have."""
-    is_per_sequence = arguments.get("wrt") == _gradients.INPUTS["bootstrap"]
-    names = ("bootstrap", "initial") if is_per_sequence else _LEADS
-    # Where there is none, the call is about to be refused.
-    return torch.as_tensor(next((arguments[name] for name in names if name in arguments), 0))
+def _describe_outputs(estimator: str, arguments: dict[str, Any]) -> Any:
+    """Sizes may be symbols here, so the arguments are checked only when the operator runs."""
+    stand_ins = {name: _stand_in(name, value) for name, value in arguments.items()}
+    return _core.describe_outputs(estimator, None, **stand_ins)
 
 
-def _laid_out_like(lead: Any, output: Any) -> Any:
-    """Keep the promise of `_trace`, on which compiled code relies."""
-    if output.is_contiguous() and lead.is_contiguous():
+def _stand_in(name: str, value: Any) -> object:
+    """Return something tiny that has the same say in the types and axes of the results."""
+    if not isinstance(value, torch.Tensor):
+        return int(value) if name == "axis" or isinstance(value, int) else 1
+    if not value.ndim and value.device.type == "cpu":
+        return 1
+    floating = np.float64 if value.dtype == torch.float64 else np.float32
+    return np.zeros((1,) * value.ndim, floating if value.is_floating_point() else int)
+
+
+def _laid_out_like(like: Any, output: Any) -> Any:
+    if not isinstance(like, torch.Tensor) or (output.is_contiguous() and like.is_contiguous()):
         return output
-    promised = torch.empty_like(lead, dtype=output.dtype)
+    promised = torch.empty_like(like, dtype=output.dtype)
     return output if output.stride() == promised.stride() else promised.copy_(output)
 
 
@@ -67,39 +74,41 @@ def _detached(value: Any) -> Any:
 def _compute(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -> list[Any]:
     arguments = _by_name(names, [_detached(tensor) for tensor in tensors], numbers)
     outputs = _core.run(estimator, None, **arguments)
-    if estimator == "episode_returns":
-        return list(outputs)
-    lead = _lead(arguments)
     outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-    return [_laid_out_like(lead, output) for output in outputs]
-
-
-def _stand_in(tensor: Any) -> object:
-    """Return a tiny array that has the same say in the type of the results."""
-    is_number = not tensor.ndim and tensor.device.type == "cpu"
-    floating = np.float64 if tensor.dtype == torch.float64 else np.float32
-    return None if is_number else np.zeros(1, floating if tensor.is_floating_point() else int)
+    if all(tensor.is_contiguous() for tensor in tensors):
+        return list(outputs)
+    # Compiled code relies on the layouts that `_trace` promised.
+    likes = [arguments.get(like) for _, like, _ in _describe_outputs(estimator, arguments)]
+    return list(map(_laid_out_like, likes, outputs))
 
 
 def _trace(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -> list[Any]:
-    # Sizes may be symbols here, so the arguments are checked only when the operator runs.
-    stand_ins = _by_name(names, [_stand_in(tensor) for tensor in tensors], [None] * len(numbers))
-    dtypes = [getattr(torch, name) for name in _core.output_types(estimator, None, **stand_ins)]
-    lead = _lead(_by_name(names, tensors, numbers))
-    if estimator == "episode_returns":
-        rows = torch.library.get_ctx().new_dynamic_size()
-        return [lead.new_empty(rows, dtype=dtype) for dtype in dtypes]
-    return [torch.empty_like(lead, dtype=dtype) for dtype in dtypes]
+    arguments = _by_name(names, tensors, numbers)
+    counted = functools.cache(lambda: torch.library.get_ctx().new_dynamic_size())
+    placed = next((each for each in tensors if each.device.type != "cpu"), torch.empty(0))
+
+    def length(name: str | None, axis: int, less: int) -> Any:
+        if name is None:
+            return counted()
+        return arguments[name] if axis < 0 else arguments[name].shape[axis] - less
+
+    return [
+        placed.new_empty([length(*source) for source in lengths], dtype=getattr(torch, dtype))
+        if like is None
+        # Where it is missing, the call is about to be refused.
+        else torch.empty_like(torch.as_tensor(arguments.get(like, 0)), dtype=getattr(torch, dtype))
+        for dtype, like, lengths in _describe_outputs(estimator, arguments)
+    ]
+
+
+def _is_counted(estimator: str, arguments: dict[str, Any]) -> bool:
+    _, _, lengths = _describe_outputs(estimator, arguments)[0]
+    return any(name is None for name, _, _ in lengths)
 
 
 def _map(
     info: Any, axes: Any, estimator: str, names: str, tensors: list[Any], numbers: list[Any]
 ) -> tuple[list[Any], list[int]]:
-    if estimator == "episode_returns":
-        raise ValueError(
-            "episode_returns gives a number of rows that depends on the data, so it runs outside "
-            "vmap: pass the whole batch, with axis="
-        )
     if not info.batch_size:
         raise ValueError(f"vmap gave {estimator} an empty batch, expected at least one entry")
     calls = []
@@ -108,6 +117,11 @@ def _map(
             tensor if axis is None else tensor.select(axis, index)
             for tensor, axis in zip(tensors, axes[2], strict=True)
         ]
+        if not index and _is_counted(estimator, _by_name(names, slices, numbers)):
+            raise ValueError(
+                f"{estimator} gives a shape that depends on the data, so it runs outside vmap: "
+                "pass the whole batch, with axis="
+            )
         calls.append(_operator(estimator, names, slices, numbers))
     outputs = [torch.stack(column) for column in zip(*calls, strict=True)]
     return outputs, [0] * len(outputs)
@@ -123,7 +137,7 @@ def _save(context: Any, inputs: Sequence[Any], output: Any, needs: Sequence[bool
     if estimator.endswith("_gradient"):
         return
     for name in context.wanted:
-        if estimator not in _gradients.DIFFERENTIABLE or name not in _gradients.INPUTS:
+        if name not in ESTIMATORS[estimator].inputs:
             raise ValueError(
                 f"{name} requires a gradient, which {estimator} does not compute: "
                 f"pass {name}.detach()"

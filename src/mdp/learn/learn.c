@@ -1,7 +1,7 @@
 /* bsw_learn: checks the call, and takes the samples through the stages of its method. */
 #include "mdp/learn/learn.h"
 
-#include "api/signatures.h"
+#include "core/estimators.h"
 #include "core/structs.h"
 #include "mdp/model/input.h"
 #include "mdp/model/output.h"

@@ -1,0 +1,148 @@
+#include "core/estimators.h"
+
+#define ONE_OUTPUT .output_count = 1, .output = {{.name = "out"}}
+#define ADVANTAGES_AND_RETURNS                                                                     \
+    .output_count = 2, .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}
+
+static void like_the_samples(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)output;
+    shape->like = args->at.type ? ARG_at : lead;
+}
+
+static void row_per_episode(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)args, (void)lead, (void)output;
+    add_length(shape, (bsw_length){.argument = COUNTED});
+}
+
+const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT] = {
+    [BSW_RETURNS] = {{.name = "returns",
+                      .needs = ARG(rewards) | ARG(gamma),
+                      .takes = WITH_VALUES_AFTER,
+                      ONE_OUTPUT},
+                     .entry.one = bsw_returns,
+                     .traits = INDEPENDENT | DIFFERENTIABLE,
+                     .formula = FORMULA_returns},
+    [BSW_GAE] = {{.name = "gae",
+                  .needs = ARG(rewards) | ARG(values) | ARG(gamma) | ARG(lam),
+                  .takes = WITH_VALUES_AFTER,
+                  ADVANTAGES_AND_RETURNS},
+                 .entry.two = bsw_gae,
+                 .traits = INDEPENDENT | DIFFERENTIABLE,
+                 .formula = FORMULA_gae},
+    [BSW_LAMBDA_RETURNS] = {{.name = "lambda_returns",
+                             .needs = ARG(rewards) | ARG(gamma) | ARG(lam),
+                             .takes = WITH_VALUES_AFTER | ARG(values),
+                             ONE_OUTPUT},
+                            .entry.one = bsw_lambda_returns,
+                            .traits = INDEPENDENT | DIFFERENTIABLE,
+                            .formula = FORMULA_lambda_returns},
+    [BSW_TD_TARGETS] = {{.name = "td_targets",
+                         .needs = ARG(rewards) | ARG(gamma),
+                         .takes = WITH_VALUES_AFTER | ARG(values),
+                         ONE_OUTPUT},
+                        .entry.one = bsw_td_targets,
+                        .traits = INDEPENDENT | DIFFERENTIABLE,
+                        .formula = FORMULA_td_targets},
+    [BSW_NSTEP_RETURNS] = {{.name = "nstep_returns",
+                            .needs = ARG(rewards) | ARG(gamma) | ARG(n),
+                            .takes = WITH_VALUES_AFTER | ARG(values),
+                            ONE_OUTPUT},
+                           .entry.one = bsw_nstep_returns,
+                           .traits = INDEPENDENT},
+    [BSW_SCAN] = {{.name = "scan",
+                   .needs = ARG(x) | ARG(decay),
+                   .takes = OVER_TIME | ARG(initial) | ARG(reverse),
+                   ONE_OUTPUT},
+                  .entry.one = bsw_scan,
+                  .traits = INDEPENDENT | DIFFERENTIABLE,
+                  .formula = FORMULA_returns},
+    [BSW_VTRACE] = {{.name = "vtrace",
+                     .needs = ARG(rewards) | ARG(values) | ARG(log_ratios) | ARG(gamma),
+                     .takes =
+                         WITH_VALUES_AFTER | ARG(lam) | ARG(rho_max) | ARG(c_max) | ARG(pg_rho_max),
+                     ADVANTAGES_AND_RETURNS},
+                    .entry.two = bsw_vtrace,
+                    .traits = INDEPENDENT,
+                    .formula = FORMULA_vtrace},
+    [BSW_RETRACE] = {{.name = "retrace",
+                      .needs = ARG(rewards) | ARG(q_values) | ARG(log_ratios) | ARG(gamma),
+                      .takes = WITH_VALUES_AFTER | ARG(values) | ARG(lam) | ARG(c_max),
+                      ONE_OUTPUT},
+                     .entry.one = bsw_retrace,
+                     .traits = INDEPENDENT,
+                     .formula = FORMULA_retrace},
+    [BSW_GROUP_ADVANTAGES] = {{.name = "group_advantages",
+                               .needs = ARG(scores) | ARG(groups),
+                               .takes = ARG(mask) | ARG(baseline) | ARG(scale) | ARG(eps),
+                               ONE_OUTPUT},
+                              .entry.one = bsw_group_advantages},
+    [BSW_NSTEP_TRANSITIONS] = {{.name = "nstep_transitions",
+                                .needs = ARG(rewards) | ARG(gamma) | ARG(n),
+                                .takes = WITH_ENDS | ARG(at) | ARG(head) | ARG(ring_size),
+                                .output_count = 3,
+                                .output = {{"out (rewards)", BSW_ABSENT},
+                                           {"out (discounts)", BSW_ABSENT},
+                                           {"out (last)", BSW_INT64}}},
+                               .entry.three = bsw_nstep_transitions,
+                               .traits = INDEPENDENT,
+                               .shape = like_the_samples},
+    [BSW_EPISODE_RETURNS] = {{.name = "episode_returns",
+                              .needs = ARG(rewards),
+                              .takes = WITH_ENDS | ARG(gamma),
+                              .output_count = 5,
+                              .output = {{"out (sequence)", BSW_INT64},
+                                         {"out (start)", BSW_INT64},
+                                         {"out (length)", BSW_INT64},
+                                         {"out (returns)", BSW_ABSENT},
+                                         {"out (ending)", BSW_INT8}}},
+                             .entry.five = bsw_episode_returns,
+                             .shape = row_per_episode,
+                             .count = bsw_count_episodes,
+                             .uncounted = "gives a number of rows that depends on the data, so it "
+                                          "runs on the CPU only, and outside jit"},
+    [BSW_Q_TARGETS] = {{.name = "q_targets",
+                        .needs = ARG(rewards) | ARG(next_q) | ARG(gamma),
+                        .takes = ARG(terminated) | ARG(select_q) | ARG(policy) | ARG(legal),
+                        ONE_OUTPUT},
+                       .entry.one = bsw_q_targets,
+                       .traits = INDEPENDENT},
+    [BSW_ADD_SCORES] = {{.name = "add_scores",
+                         .needs = ARG(rewards) | ARG(scores),
+                         .takes = OVER_TIME,
+                         .per_sequence = ARG(scores),
+                         ONE_OUTPUT},
+                        .entry.one = bsw_add_scores,
+                        .traits = INDEPENDENT},
+    [BSW_WHITEN] =
+        {{.name = "whiten", .needs = ARG(x), .takes = ARG(mask) | ARG(eps) | ARG(ddof), ONE_OUTPUT},
+         .entry.one = bsw_whiten},
+};
+
+bsw_signature bsw_gradient_signature(int estimator) {
+    const bsw_signature *forward = signature_of(estimator);
+    return (bsw_signature){.needs = (forward->needs & ~(ARG(rewards) | ARG(x))) | ARG(upstream) |
+                                    ARG(wrt),
+                           .takes = forward->takes | ARG(result) |
+                                    (forward->output_count > 1 ? ARG(upstream_returns) : 0),
+                           .output_count = 1,
+                           .output = {{.name = "gradient"}}};
+}
+
+void bsw_gradient_shape(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)output;
+    const int per_sequence = args->initial.type ? ARG_initial : ARG_bootstrap;
+    shape->like = args->wrt.number == BSW_INPUT_BOOTSTRAP ? per_sequence : lead;
+}
+
+int bsw_input_of(int argument) {
+    switch (bsw_arguments[argument].slot) {
+    case SLOT_REWARDS: return BSW_INPUT_REWARDS; /* or upstream, in their place */
+    case SLOT_VALUES: return BSW_INPUT_VALUES;
+    case SLOT_NEXT_VALUES: return BSW_INPUT_NEXT_VALUES;
+    case SLOT_TRUNCATED_VALUES: return BSW_INPUT_TRUNCATED_VALUES;
+    case SLOT_BOOTSTRAP: return BSW_INPUT_BOOTSTRAP;
+    case SLOT_GAMMA: return BSW_INPUT_GAMMA;
+    case SLOT_LAM: return BSW_INPUT_LAM;
+    default: return -1;
+    }
+}
