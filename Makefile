@@ -70,8 +70,9 @@ test-extras: developer-build extras
 
 # The C tests and the command's tests in other builds.
 VARIANTS := test-asan test-tsan test-scalar test-neon
-.PHONY: $(VARIANTS)
-test-asan: OPTIONS := -DBACKSWEEP_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1
+.PHONY: $(VARIANTS) test-cuda-emulated
+ASAN := -DBACKSWEEP_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1
+test-asan: OPTIONS := $(ASAN) -DBACKSWEEP_EMULATE_CUDA=OFF
 test-tsan: OPTIONS := -DBACKSWEEP_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE=-O1
 test-tsan: ONLY := -R 'threads|episodes'
 test-scalar: OPTIONS := -DBACKSWEEP_SIMD=OFF -DBACKSWEEP_CHARCONV=OFF
@@ -83,6 +84,12 @@ $(VARIANTS): test-%: $(NEEDS_CMAKE) $(VENV)/installed-test
 	$(call run_c_tests,$(BUILD)/$*) $(ONLY)
 	$(if $(filter neon,$*),,BACKSWEEP_COMMAND="$(abspath $(BUILD))/$*/backsweep" \
 		$(PYTEST) tests/command)
+
+# The CUDA back end on the CPU. It shares the library's objects with test-asan.
+test-cuda-emulated: $(NEEDS_CMAKE)
+	@$(call compile,$(BUILD)/asan,-DBACKSWEEP_TESTS=ON -DBACKSWEEP_CUDA=OFF $(ASAN) \
+		-DBACKSWEEP_EMULATE_CUDA=ON,emulated_tests)
+	$(call run_c_tests,$(BUILD)/asan) -R '^emulated_'
 
 FOR_WINDOWS := --target=x86_64-w64-mingw32 --sysroot=/usr -D_UCRT -std=c11 -Iinclude -Isrc \
 	-Wall -Wextra -Wshadow

@@ -138,19 +138,15 @@ DEVICE void prefetch(const Operand &operand, const Run &run) {
     const char *address = (const char *)operand.data + first_index(operand, run) * size;
     const int count = magnitude(operand.step_stride) <= 1 ? min(run.count, 1) : run.count;
     for (int k = 0; k < count; k++, address += operand.step_stride * size)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+        prefetch_line(address);
 }
 
 /* Consecutive steps from a run's first on, in one instruction where the card has it. */
 DEVICE void prefetch_steps(const Operand &operand, const Run &run, int64_t steps) {
-#if __CUDA_ARCH__ >= 900
     const uintptr_t start = (uintptr_t)element_address(&operand, first_index(operand, run));
     const uintptr_t low = (start + 15) & ~(uintptr_t)15;
     const uintptr_t high = (start + steps * type_size(operand.type)) & ~(uintptr_t)15;
-    if (high > low)
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(low),
-                     "r"((unsigned)(high - low)));
-#endif
+    if (high > low) prefetch_bytes(low, (unsigned)(high - low));
 }
 
 /* By intrinsic, or the compiler splits these stores to share them with the strided case. */

@@ -53,7 +53,7 @@ DEVICE int64_t search_mask(const bsw_lines &mask, const bsw_span &span, int deep
 }
 
 __global__ void __launch_bounds__(BLOCK) score_sequences(const __grid_constant__ Search search) {
-    __shared__ unsigned long long found_end[BLOCK];
+    SHARED(found_end, unsigned long long[BLOCK]);
     const bsw_score_job &job = search.job;
     const int thread = (int)threadIdx.x;
     const int across = search.time_major ? thread % search.width : thread / search.depth;

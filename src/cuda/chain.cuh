@@ -9,12 +9,12 @@ namespace {
 
 /* The scratch starts as these. Each word tells for itself whether it has arrived, which saves a
  * fence and a second trip to memory. */
-constexpr unsigned long long UNWRITTEN = ~0ULL;
+constexpr uint64_t UNWRITTEN = ~0ULL;
 
 /* Records of spans for each line: one for each tile from the last, then one for each full group of
  * tiles, of groups, and so on. A group has as many members as a part has threads. */
 template <class Span> struct Chain {
-    volatile unsigned long long *first; /* the line's first record */
+    uint64_t *first; /* the line's first record */
     int64_t lines;
 
     static __host__ __device__ int64_t words(const Grid &grid) {
@@ -22,14 +22,13 @@ template <class Span> struct Chain {
     }
 
     __device__ Chain(const Grid &grid, const Place &at, int64_t skipped_words)
-        : first((unsigned long long *)grid.chain + skipped_words + at.line * Words<Span>::COUNT),
-          lines(grid.lines) {}
+        : first(grid.chain + skipped_words + at.line * Words<Span>::COUNT), lines(grid.lines) {}
 
     __device__ void publish(unsigned index, Span span) const {
         const Words<Span> words = {disguised(span)};
         BSW_UNROLL for (int at = 0; at < Words<Span>::COUNT; at++) {
             /* All ones is a NaN, and any other will do. */
-            record(index)[at] = words.word[at] - (words.word[at] == UNWRITTEN);
+            store_volatile(record(index) + at, words.word[at] - (words.word[at] == UNWRITTEN));
         }
     }
 
@@ -38,7 +37,7 @@ template <class Span> struct Chain {
         for (bool complete = false; !complete;) {
             complete = true;
             BSW_UNROLL for (int at = 0; at < Words<Span>::COUNT; at++) {
-                words.word[at] = record(index)[at];
+                words.word[at] = load_volatile(record(index) + at);
                 complete &= words.word[at] != UNWRITTEN;
             }
         }
@@ -46,7 +45,7 @@ template <class Span> struct Chain {
     }
 
   private:
-    __device__ volatile unsigned long long *record(unsigned index) const {
+    __device__ uint64_t *record(unsigned index) const {
         return first + index * lines * Words<Span>::COUNT;
     }
 

@@ -4,7 +4,7 @@
 #define BSW_CUDA_GRID_CUH
 
 #include "core/job.h"
-#include "cuda/real.cuh"
+#include "cuda/hardware.cuh"
 
 namespace {
 

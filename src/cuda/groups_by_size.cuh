@@ -20,7 +20,6 @@ struct Groups {
 };
 
 inline Groups groups_of(const bsw_group_job &job, int64_t size) {
-    constexpr int64_t LEAST_PART = BLOCK * 32, MOST_PARTS = 2048;
     Groups groups = {job.entries, job.scaling, job.entries.count / size, size};
     groups.part_size = divide_up(size, LEAST_PART * MOST_PARTS) * LEAST_PART;
     groups.parts = divide_up(size, groups.part_size);

@@ -3,8 +3,7 @@
 #define BSW_CUDA_LAUNCH_CUH
 
 #include "core/error.h"
-
-#include <cuda_runtime.h>
+#include "cuda/hardware.cuh"
 
 namespace {
 
@@ -41,10 +40,9 @@ bsw_status launch(const bsw_context *context, size_t scratch_size, Enqueue enque
 template <class Arguments>
 cudaError_t enqueue_kernel(void (*kernel)(Arguments), int64_t blocks, int threads,
                            cudaStream_t stream, const Arguments &arguments) {
+    static_assert(sizeof arguments <= 4096, "the limit on a kernel's arguments");
     if (blocks > INT32_MAX) return cudaErrorInvalidConfiguration;
-    void *list[] = {(void *)&arguments};
-    return cudaLaunchKernel((const void *)kernel, dim3((unsigned)blocks), dim3((unsigned)threads),
-                            list, 0, stream);
+    return launch_kernel(kernel, (unsigned)blocks, (unsigned)threads, stream, arguments);
 }
 
 } // namespace

@@ -71,7 +71,6 @@ __global__ void write_runs(const __grid_constant__ Windows windows) {
 }
 
 template <bool COMMON> __global__ void write_samples(const __grid_constant__ bsw_samples samples) {
-    static_assert(sizeof samples <= 4096, "the limit on a kernel's arguments");
     if (thread_index() < samples.count) write_sample(&samples, thread_index(), COMMON);
 }
 

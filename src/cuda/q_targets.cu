@@ -9,8 +9,6 @@ struct Targets {
     int team_log;
 };
 
-static_assert(sizeof(Targets) <= 4096, "the limit on a kernel's arguments");
-
 template <bsw_action_rule RULE, bool PLAIN>
 DEVICE choice choose_among(const bsw_q_job &job, int64_t state, int64_t action, int step) {
     constexpr int TOGETHER = PLAIN ? IN_FLIGHT : 1;

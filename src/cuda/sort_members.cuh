@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(BLOCK) exchange_far(const Round round) {
 
 /* Sorts each tile if the run is one tile, and otherwise finishes a merge inside the tiles. */
 __global__ void __launch_bounds__(SORT_THREADS) exchange_near(const Round round) {
-    __shared__ Member tile[SORT_TILE];
+    SHARED(tile, Member[SORT_TILE]);
     const int64_t first = (int64_t)blockIdx.x * SORT_TILE;
     const int count = (int)smaller(round.count - first, SORT_TILE);
     const bool from_scratch = round.run == SORT_TILE;

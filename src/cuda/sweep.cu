@@ -5,8 +5,6 @@
 
 namespace {
 
-/* Measured on Hopper. With fewer blocks, walking tiles leaves the card idle. */
-constexpr unsigned ENOUGH_BLOCKS = 1024;
 /* Side by side, a walked tile is a warp wide. A chained one is half that, and so twice as deep,
  * which halves its records and leaves two threads of a line in each warp to read them. */
 constexpr int WALKED_WIDTH_LOG = WARP_LOG, CHAINED_WIDTH_LOG = WARP_LOG - 1;

@@ -4,6 +4,7 @@
 #define BSW_CUDA_SWEEP_CUH
 
 #include "cuda/run_inputs.cuh"
+#include "cuda/sizes.h"
 
 namespace {
 
@@ -75,7 +76,6 @@ DEVICE void sweep_tile(const Grid &grid, const Place &at, unsigned number) {
 /* A block has no loads in flight while it computes, so it has L2 fetch a tile that will be wanted
  * soon: its own next, or that of a block yet to start. */
 DEVICE void read_ahead(const Grid &grid, unsigned group, unsigned number) {
-    constexpr unsigned BLOCKS_AHEAD = 256;
     if (!grid.chain && number < grid.tiles) {
         number++;
     } else {

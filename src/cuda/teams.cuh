@@ -6,6 +6,7 @@
 #include "cuda/launch.cuh"
 #include "cuda/real.cuh"
 #include "cuda/reductions.h"
+#include "cuda/sizes.h"
 
 namespace {
 
@@ -103,7 +104,7 @@ template <class T, class Join> DEVICE T join_team(T value, int team_log, Join jo
         value = join(value, from_lane(value, lane ^ apart));
     if (team <= WARP_THREADS) return from_lane(value, lane & ~(team - 1));
 
-    __shared__ T of_warp[BLOCK / WARP_THREADS];
+    SHARED(of_warp, T[BLOCK / WARP_THREADS]);
     if (lane == 0) of_warp[threadIdx.x / WARP_THREADS] = value;
     __syncthreads();
     const int first = ((int)threadIdx.x & ~(team - 1)) / WARP_THREADS;

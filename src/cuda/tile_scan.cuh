@@ -51,8 +51,8 @@ DEVICE Span scan_tile(const Grid &grid, const Place &at, unsigned number, Span o
     if (grid.part_log == grid.depth_log && !walks) return later;
 
     /* Tiles take turns with two copies, so that one barrier each is enough. */
-    __shared__ Span parts[2][THREADS];
-    __shared__ Span walked[2][WIDEST_WALK];
+    SHARED(parts, Span[2][THREADS]);
+    SHARED(walked, Span[2][WIDEST_WALK]);
     const int own_part = (at.deep >> grid.part_log) * grid.width() + at.across;
     if (rank == 0) parts[number & 1][own_part] = onwards;
     __syncthreads();

@@ -4,12 +4,15 @@
  *   test_cuda without-device   checks what must work where there is no GPU */
 #include "check.h"
 #include "compare.h"
+#include "cuda/sizes.h"
 #include "device.h"
 #include "random.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { FULL_CARD_TRIALS = BSW_CARD_SIZE(2, 30) };
 
 /* Only fixed sizes keep every row aligned for the widest loads. */
 static const family families[] = {
@@ -22,8 +25,10 @@ static const family families[] = {
     {"wide and aligned", 8, 528, 528, 80, 80},
     {"one sequence of many blocks", 6, 1, 1, 65530, 150000},
     {"several sequences of many blocks", 4, 2, 6, 20000, 30000},
-    {"enough long sequences for a block each", 2, 608, 608, 2064, 2064},
-    {"enough columns for a block each", 2, 20000, 20000, 72, 72},
+    {"rows whose blocks walk three tiles", FULL_CARD_TRIALS, ENOUGH_BLOCKS, ENOUGH_BLOCKS + 2, 4097,
+     4400},
+    {"columns whose blocks walk three tiles or four", FULL_CARD_TRIALS, 32L * ENOUGH_BLOCKS,
+     32L * ENOUGH_BLOCKS + 40, 129, 200},
 };
 
 static const family packed_families[] = {

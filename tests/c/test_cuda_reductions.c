@@ -3,6 +3,7 @@
  *   test_cuda_reductions [PERCENT]   runs that share of the trials, and at least one of each family
  */
 #include "check.h"
+#include "cuda/sizes.h"
 #include "device.h"
 #include "random.h"
 #include "reduction_problem.h"
@@ -16,8 +17,8 @@ static const family families[] = {
     {"teams within a warp", 80, 1, 80, 1, 256},
     {"many rows", 30, 500, 3000, 1, 9},
     {"teams of several warps", 40, 1, 7, 257, 8192},
-    {"rows of several blocks", 16, 1, 3, 8193, 50000},
-    {"a row of more blocks than one has threads", 1, 1, 1, 2200000, 2200000},
+    {"rows of several blocks", 16, 1, 3, LEAST_PART + 1, 6L * LEAST_PART},
+    {"a row of more blocks than one has threads", 1, 1, 1, 260L * LEAST_PART, 270L * LEAST_PART},
 };
 
 static void check_random_problem(const reduction *which, const family *sizes) {
@@ -59,7 +60,7 @@ static void check_scratch_query(void) {
     const bsw_array scores = BSW_ARRAY(NULL, BSW_FLOAT32, SCORES);
     const bsw_context *query = BSW_CONTEXT(.device = BSW_CUDA, .scratch_needed = &needed);
     bsw_status status = bsw_whiten(BSW_ARGS(.x = scores), &scores, query);
-    CHECK(status == BSW_OK && needed > 0 && needed < SCORES / 100,
+    CHECK(status == BSW_OK && needed > 0 && needed < (size_t)SCORES / LEAST_PART * 64,
           "whiten: status %d, and %zu bytes", status, needed);
     status = bsw_group_advantages(
         BSW_ARGS(.scores = scores, .groups = BSW_ARRAY(NULL, BSW_INT64, SCORES)), &scores, query);
