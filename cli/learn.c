@@ -78,7 +78,7 @@ static void note_cuts(const bsw_log *log, const bsw_learn_results *results, bsw_
                  log->order.cut_off, bsw_plural(log->order.cut_off), log->order.episodes);
     if (results->borrowed)
         bsw_note(report,
-                 "%" PRId64 " step%s borrowed a next state from another step from the same state; "
+                 "%" PRId64 " step%s borrowed the next states of other steps from the same state; "
                  "--next-state names a column of them",
                  results->borrowed, bsw_plural((size_t)results->borrowed));
     if (results->left_out)

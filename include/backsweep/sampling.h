@@ -112,7 +112,7 @@ typedef struct bsw_learn_results {
     bsw_array pair_visits; /* int64 [states, actions] */
     bsw_array policy;      /* int64 [states]: an action with the largest q, or -1 */
 
-    int64_t borrowed; /* steps that took their next state from another */
+    int64_t borrowed; /* steps that took their next states from others */
     int64_t left_out; /* steps that lead only to states whose value the log does not show */
 } bsw_learn_results;
 
@@ -122,10 +122,11 @@ typedef struct bsw_learn_results {
  *
  * Only a terminated step ends an episode. After one that is truncated, or the last of its sequence,
  * or whose next state is not the following step's state, every method adds the discounted estimate
- * of the next state. Without next_states that state is unknown, so it is borrowed from a step that
- * went on from the same state and action, which is a fair draw of it. Steps that still lead to no
- * estimate are left out, as at gamma 1 are those from which the log shows no way to an end. It is
- * an error if that leaves none. */
+ * of the next state. Without next_states that state is unknown, so the step borrows the mean
+ * estimate after the steps that went on from the same state, and for q by the same action. Steps
+ * that still lead to no estimate are left out, as at gamma 1 are those from which the log shows no
+ * way to an end. It is an error if that leaves none. The order of episodes changes only rounding.
+ */
 BSW_API bsw_status bsw_learn(const bsw_learn_args *args, bsw_learn_results *results,
                              const bsw_context *context);
 

@@ -1,5 +1,7 @@
 """simulate and learn approach the exact values."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from example_models import LAKE, PLAN, PLAN_VALUES, stored
@@ -86,6 +88,64 @@ def test_q_learning_finds_the_path_along_the_cliff():
     path = [int(cliff.states[state]) for state in walked.log["next_state"]]
     assert path == [*range(24, 36), 47]
     assert found.values[cliff.states.index("36")] == pytest.approx(-13)
+
+
+def cut_episodes(rng):
+    """Rows of (state, action, reward, terminated, truncated). Every pair goes on somewhere."""
+    episodes = [[(s, a, 1, 0, 0), (2 - s, 0, 2, 1, 0)] for s in range(3) for a in range(2)]
+    for length, ends in zip(rng.integers(1, 5, 30), rng.random(30) < 0.3, strict=True):
+        steps = rng.integers(0, [3, 2, 9], (length, 3)).tolist()
+        flags = [(0, 0)] * (length - 1) + [(int(ends), int(not ends))]
+        episodes.append([(*step, *flag) for step, flag in zip(steps, flags, strict=True)])
+    return episodes
+
+
+def settle_by_passes(episodes, gamma, method):
+    """Batch updating, as the manual defines it. Gives values and q."""
+    values, went_on = np.zeros(3), [pair for each in episodes for pair in pairwise(each)]
+
+    def after(step, width):
+        return np.mean([values[to[0]] for like, to in went_on if like[:width] == step[:width]])
+
+    def targets(width):
+        found = {}
+        for episode in episodes:
+            for t, step in enumerate(episode):
+                run = episode[t:] if method == "mc" else [step]
+                if run[-1][4]:
+                    rest = after(run[-1], width if len(run) == 1 else 1)
+                else:
+                    rest = 0 if run[-1][3] else values[episode[t + 1][0]]
+                target = np.polyval([rest, *(each[2] for each in run[::-1])], gamma)
+                found.setdefault(step[:width], []).append(target)
+        return np.reshape([np.mean(found[key]) for key in sorted(found)], (3, -1))
+
+    for _ in range(25):
+        values = targets(2 if method == "q" else 1).max(axis=1)
+    return values, targets(2)
+
+
+@pytest.mark.parametrize("method", ["mc", "td", "q"])
+def test_cut_off_steps_borrow_a_mean_whatever_the_order_of_episodes(method, rng):
+    episodes = cut_episodes(rng)
+    values, q = settle_by_passes(episodes, 0.4, method)
+    call = {"gamma": 0.4, "method": method, "visit": "every" if method == "mc" else None}
+    for _ in range(3):
+        rng.shuffle(episodes)
+        states, actions, rewards, terminated, truncated = np.concatenate(episodes).T
+        call |= {"terminated": terminated, "truncated": truncated}
+        found = mdp.learn(states, rewards, actions=actions, **call)
+        np.testing.assert_allclose(found.values, values, atol=1e-8)
+        np.testing.assert_allclose(found.q, q, atol=1e-8)
+        if method != "q":  # as the command does, which then reads no actions
+            np.testing.assert_array_equal(mdp.learn(states, rewards, **call).values, found.values)
+
+
+@pytest.mark.parametrize("method", ON_POLICY)
+def test_borrowing_without_a_discount(method):
+    states, rewards = ["s", "win", "s", "lose", "before", "s"], [0, 10, 0, 0, 1, 0]
+    found = mdp.learn(states, rewards, gamma=1, terminated=[0, 1, 0, 1, 0, 0], **method)
+    assert found.values == pytest.approx([5, 10, 0, 6]) and found.borrowed == 1
 
 
 def test_first_and_every_visit_differ():

@@ -15,10 +15,10 @@ COMMAND = os.environ.get("BACKSWEEP_COMMAND", "backsweep")
 LAKE_MODEL = mdp.Model.read_csv(LAKE)
 VALUES = ROOT / "examples" / "lake-values.csv"
 LOG = {
-    "state": ["b", "a", "a", "b", "a"],
-    "action": ["x", "y", "x", "x", "y"],
-    "reward": [1, 2, 4, 8, 16],
-    "terminated": [0, 0, 1, 0, 1],
+    "state": ["b", "a", "a", "b", "b", "a", "b"],
+    "action": ["x", "y", "x", "y", "x", "y", "y"],
+    "reward": [1, 2, 4, 8, 16, 32, 64],
+    "terminated": [0, 0, 1, 0, 0, 1, 0],
 }
 
 

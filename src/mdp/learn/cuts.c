@@ -1,37 +1,74 @@
 /* What to do where an episode was cut off, since counting what follows as 0 would be an ending. */
 #include "mdp/learn/learn.h"
 
-/* Leaving the step out would be biased too: a step that terminates at the time limit stays in, so
- * endings would seem more common than they are. Lenders take turns. */
-static void borrow_within(bsw_samples *log, int64_t *members, int64_t count) {
+/* 0 unless the group also has a step that was cut off. */
+static int64_t count_lenders(const bsw_samples *log, const bsw_sample_groups *groups,
+                             int64_t group) {
     int64_t lenders = 0;
-    int64_t others = 0;
-    for (int64_t at = 0; at < count; at++) {
-        const int64_t index = members[at];
-        const int32_t next = log->samples[index].next;
-        if (next == log->state_count) continue;
-        members[lenders + others] = next == UNKNOWN_STATE ? index : members[lenders];
-        if (next == UNKNOWN_STATE) {
-            others++;
-        } else {
-            members[lenders++] = index;
-        }
+    bool is_cut = false;
+    for (int64_t at = groups->first[group]; at < groups->first[group + 1]; at++) {
+        const int32_t next = log->samples[groups->members[at]].next;
+        is_cut |= next == UNKNOWN_STATE;
+        lenders += next != UNKNOWN_STATE && next < log->first_stand_in;
     }
-    if (!lenders) return;
-    for (int64_t at = 0; at < others; at++)
-        log->samples[members[lenders + at]].next = log->samples[members[at % lenders]].next;
-    log->borrowed += others;
+    return is_cut ? lenders : 0;
 }
 
-bsw_status bsw_borrow_next_states(bsw_samples *log) {
-    bsw_sample_groups pairs;
-    BSW_TRY(bsw_group_samples(log, BY_PAIR, &pairs));
-    for (int64_t pair = 0; pair < pairs.count; pair++) {
-        borrow_within(log, pairs.members + pairs.first[pair],
-                      pairs.first[pair + 1] - pairs.first[pair]);
+/* `latest` [states] is the last sample from any stand-in that leads to each state. */
+static void add_stand_in(bsw_samples *log, const bsw_sample_groups *groups, int64_t group,
+                         int32_t stand_in, int64_t *latest) {
+    const int64_t first = log->count;
+    for (int64_t at = groups->first[group]; at < groups->first[group + 1]; at++) {
+        bsw_sample *sample = &log->samples[groups->members[at]];
+        const int32_t next = sample->next;
+        if (next == UNKNOWN_STATE) {
+            sample->next = stand_in;
+            log->borrowed++;
+        } else if (next < log->first_stand_in) {
+            if (latest[next] < first) {
+                latest[next] = log->count++;
+                log->samples[latest[next]] =
+                    (bsw_sample){.reach = 1, .state = stand_in, .next = next, .last = true};
+            }
+            log->samples[latest[next]].lenders++;
+        }
     }
-    free(pairs.first);
+}
+
+static bsw_status add_stand_ins(bsw_samples *log, const bsw_sample_groups *groups) {
+    int64_t most_samples = log->count;
+    for (int64_t group = 0; group < groups->count; group++) {
+        const int64_t lenders = count_lenders(log, groups, group);
+        log->state_count += lenders > 0;
+        most_samples += smaller(lenders, log->first_stand_in);
+    }
+    if (most_samples == log->count) return BSW_OK;
+    if (log->state_count >= INT32_MAX) return BSW_OUT_OF_MEMORY(log->context);
+    bsw_sample *samples = realloc(log->samples, (size_t)most_samples * sizeof *samples);
+    if (!samples) return BSW_OUT_OF_MEMORY(log->context);
+    log->samples = samples;
+    int64_t *latest = new_zeros(log->first_stand_in, sizeof *latest);
+    if (!latest) return BSW_OUT_OF_MEMORY(log->context);
+
+    for (bsw_sample *sample = samples; sample < samples + log->count; sample++) {
+        if (sample->next == log->first_stand_in) sample->next = (int32_t)log->state_count;
+    }
+    int32_t stand_in = (int32_t)log->first_stand_in;
+    for (int64_t group = 0; group < groups->count; group++) {
+        if (count_lenders(log, groups, group)) add_stand_in(log, groups, group, stand_in++, latest);
+    }
+    free(latest);
     return BSW_OK;
+}
+
+/* Leaving the step out would be biased too: a step that terminates at the time limit stays in, so
+ * endings would seem more common than they are. */
+bsw_status bsw_borrow_next_states(bsw_samples *log) {
+    bsw_sample_groups groups;
+    BSW_TRY(bsw_group_samples(log, estimated_key(log), &groups));
+    const bsw_status status = add_stand_ins(log, &groups);
+    free(groups.first);
+    return status;
 }
 
 /* A search backwards along the samples. A state has an estimate while it has a way on. */
@@ -80,11 +117,11 @@ static void keep_live_samples(bsw_samples *log, const int64_t *ways_on) {
         const bsw_sample sample = log->samples[index];
         if (sample.next != UNKNOWN_STATE && ways_on[sample.next]) {
             log->samples[kept++] = sample;
-        } else if (kept) {
-            log->samples[kept - 1].last = true;
+            continue;
         }
+        if (kept) log->samples[kept - 1].last = true;
+        log->left_out += !is_stand_in(log, sample.state);
     }
-    log->left_out += log->count - kept;
     log->count = kept;
 }
 

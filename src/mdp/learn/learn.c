@@ -96,7 +96,7 @@ typedef struct {
 /* Q-learning keeps the solver's choice, since at gamma 1 the first of tied actions may not end. */
 static void choose_actions(const bsw_samples *log, const estimates *found) {
     const bool optimal = log->args->method == BSW_Q_LEARNING;
-    for (int64_t state = 0; state < log->state_count; state++) {
+    for (int64_t state = 0; state < log->first_stand_in; state++) {
         const double *q = found->q + state * log->action_count;
         int64_t best = -1;
         for (int64_t action = 0; action < log->action_count; action++) {
@@ -135,7 +135,7 @@ static bsw_status report_estimates(const bsw_samples *log, bsw_learn_results *re
     if (status == BSW_OK) {
         bsw_store_line(&results->values, 0, found.values);
         bsw_store_line(&results->visits, 0, found.visits);
-        for (int64_t state = 0; state < states; state++) {
+        for (int64_t state = 0; state < log->first_stand_in; state++) {
             const int64_t first = state * log->action_count;
             bsw_store_line(&results->q, state, found.q + first);
             bsw_store_line(&results->pair_visits, state, found.pair_visits + first);
@@ -163,6 +163,7 @@ bsw_status bsw_learn(const bsw_learn_args *args, bsw_learn_results *results,
     bsw_samples log = {.args = args,
                        .context = &whole,
                        .state_count = args->state_count,
+                       .first_stand_in = args->state_count,
                        .action_count = args->actions.type ? args->action_count : 1};
     bsw_status status = prepare_samples(&log, &call);
     if (status == BSW_OK) status = report_estimates(&log, results);

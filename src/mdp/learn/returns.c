@@ -37,7 +37,8 @@ bsw_status bsw_stretch_samples(bsw_samples *log) {
 
 bsw_status bsw_mark_later_visits(bsw_samples *log) {
     /* The last episode, counted from 1, to visit each state and then each pair. */
-    int64_t *state_seen = new_zeros(log->state_count * (1 + log->action_count), sizeof *state_seen);
+    int64_t *state_seen =
+        new_zeros(log->state_count + group_count(log, BY_PAIR), sizeof *state_seen);
     if (!state_seen) return BSW_OUT_OF_MEMORY(log->context);
     int64_t *pair_seen = state_seen + log->state_count;
     int64_t episode = 1;
