@@ -3,6 +3,7 @@
 import operator
 
 from . import _core
+from ._messages import brief
 
 
 def set_num_threads(n: int) -> None:
@@ -13,7 +14,7 @@ def set_num_threads(n: int) -> None:
     try:
         count = operator.index(n)
     except TypeError:
-        raise TypeError(f"n is {n!r}, expected a whole number of threads") from None
+        raise TypeError(f"n is {brief(n)}, expected a whole number of threads") from None
     if count < 1:
         raise ValueError(f"n is {count}, expected at least 1 thread")
     _core.set_num_threads(min(count, 2**31 - 1))

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._messages import brief
+
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
@@ -14,7 +16,7 @@ def whole_number(value: Any, name: str, least: int, bits: int = 53) -> int:
     """By default it must fit in the float that carries it to the library."""
     number = plain(value)
     if isinstance(number, bool) or not isinstance(number, int):
-        raise TypeError(f"{name} is {value!r}, expected an integer")
+        raise TypeError(f"{name} is {brief(value)}, expected an integer")
     if number < least:
         raise ValueError(f"{name} is {number}, expected at least {least}")
     if number >= 2**bits:
@@ -45,7 +47,7 @@ def floats(value: Any, name: str) -> Floats:
     if array.dtype.kind in "OSUTcmM":
         for item in array.flat:
             if array.dtype != object or not hasattr(item, "__float__"):
-                raise TypeError(f"{name} holds {plain(item)!r}, expected real numbers")
+                raise TypeError(f"{name} holds {brief(plain(item))}, expected real numbers")
     return array.astype(np.float64, copy=False)
 
 

@@ -1,5 +1,6 @@
 """The records in which the C library's readers speak, in Python's words."""
 
+import reprlib
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -8,6 +9,9 @@ from types import FrameType
 from typing import NamedTuple, TypeVar
 
 _HOLE = "\5"
+_LONGEST = 100
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 2, _LONGEST, _LONGEST
 _Result = TypeVar("_Result")
 
 Option = tuple[str, str, str]  # its form, name and value
@@ -70,6 +74,12 @@ def checked(
         if tell:
             tell(message)
     return result
+
+
+def brief(value: object) -> str:
+    """An argument as a message shows it: its ``repr``, cut to fit in a line."""
+    text = " ".join(map(str.strip, _BRIEF.repr(value).splitlines()))
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
 
 
 def note(text: str, quiet: bool) -> None:

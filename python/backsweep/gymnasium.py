@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._frameworks.rollouts import as_array, as_flags, beside, following, library_of
+from ._messages import brief
 from ._types import Array, ArrayLike, NumberOrArray
 
 __all__ = ["Autoreset", "end_flags"]
@@ -234,7 +235,7 @@ def _declared_mode(envs: Any) -> object:
 def _mode_name(mode: object) -> str:
     text = str(getattr(mode, "value", mode))
     if (name := _MODES.get(text, text)) not in _MODES.values():
-        raise ValueError(f"mode is {mode!r}, expected {_MODE_CHOICES}")
+        raise ValueError(f"mode is {brief(mode)}, expected {_MODE_CHOICES}")
     return name
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ._audit import probe
+from ._messages import brief
 
 __all__ = ["assert_correct"]
 
@@ -27,7 +28,9 @@ def assert_correct(
     __tracebackhide__ = True  # pytest then points at the caller
     required = [require] if isinstance(require, str) else list(require)
     if unknown := [name for name in required if name not in _TESTABLE]:
-        raise ValueError(f"require holds {unknown[0]!r}, expected some of {', '.join(_TESTABLE)}")
+        raise ValueError(
+            f"require holds {brief(unknown[0])}, expected some of {', '.join(_TESTABLE)}"
+        )
     report = probe(estimator, function, **keywords)
     if not report.ok:
         raise AssertionError(f"the function does not compute {estimator}:\n{report}")

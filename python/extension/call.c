@@ -36,7 +36,7 @@ static int find_argument(PyObject *keyword) {
     for (int id = 0; id < ARG_COUNT; id++) {
         if (PyUnicode_Compare(keyword, bsw_python.argument_names[id]) == 0) return id;
     }
-    PyErr_Format(PyExc_TypeError, "unexpected keyword argument %R", keyword);
+    PyErr_Format(PyExc_TypeError, "unexpected keyword argument %.100R", keyword);
     return -1;
 }
 
@@ -45,13 +45,13 @@ static bool check_integer(PyObject *value, const bsw_array *array, int id) {
     const char *name = bsw_arguments[id].name;
     if (PyLong_CheckExact(value)) {
         if (id != ARG_axis || (array->number > -0x1p63 && array->number < 0x1p63)) return true;
-        PyErr_Format(PyExc_ValueError, "%s is %R, which is far out of range", name, value);
+        PyErr_Format(PyExc_ValueError, "%s is %.100R, which is far out of range", name, value);
         return false;
     }
     const bool is_integer = array->type == BSW_SCALAR ? PyLong_Check(value) && !PyBool_Check(value)
                                                       : is_whole(array->type);
     if (is_integer) return true;
-    PyErr_Format(PyExc_TypeError, "%s is %R, expected an integer", name, value);
+    PyErr_Format(PyExc_TypeError, "%s is %.100R, expected an integer", name, value);
     return false;
 }
 

@@ -290,10 +290,16 @@ bool bsw_find_columns(const bsw_span *names, size_t count, const bsw_choices *ch
     return true;
 }
 
+/* A column that the package added for its own use. */
+static bool is_made_up(const char *name) {
+    return bsw_starts_with(bsw_span_of(name), "__backsweep_");
+}
+
 void bsw_note_columns(const bsw_columns *columns, bsw_report *report) {
     char list[BSW_REPORT_SIZE] = "";
     for (bsw_role role = 0; role < BSW_ROLE_FILE; role++)
-        if (bsw_has(columns, role) && bsw_role_content(role) != BSW_HINTS)
+        if (bsw_has(columns, role) && bsw_role_content(role) != BSW_HINTS &&
+            !is_made_up(columns->name[role].text))
             bsw_append(list, sizeof list, "%s%s=%s%s", role ? ", " : "", bsw_role_name(role),
                        columns->name[role].text, columns->negated[role] ? " (negated)" : "");
     bsw_note(report, "columns: %s", list);

@@ -516,6 +516,15 @@ def test_every_command_reads_a_dataset(tmp_path):
 
 
 @needs_command
+def test_a_bad_cell_after_the_first_batch_is_blamed_by_its_own_row(tmp_path):
+    done = np.zeros(300_000)
+    done[-2] = 7
+    steps = pa.table({"reward": np.ones(len(done)), "done": done})
+    pq.write_table(steps, path := tmp_path / "log.parquet")
+    assert "row 299998" in command("episodes", path, "--gamma", 1, status=2).notes
+
+
+@needs_command
 def test_dates_pipes_and_several_files(tmp_path):
     text = b"when;reward\r\n13.02.2026;1,5\r\n15.02.2026;4\r\n"
     words = ["--gamma", 0.5, "--time", "when", "--time-unit", "1d"]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import brief
 from .calling import LIBRARIES, first_that_runs, framework_of
 from .conventions import LAYOUTS, Convention, conventions
 from .groups import probe_groups
@@ -50,7 +51,7 @@ def probe(
     for name, choice, choices in (("arrays", arrays, LIBRARIES), ("layout", layout, LAYOUTS)):
         if choice is not None and choice not in choices:
             raise ValueError(
-                f"{name} is {choice!r}, expected one of {', '.join(map(repr, choices))}"
+                f"{name} is {brief(choice)}, expected one of {', '.join(map(repr, choices))}"
             )
     reading = read(estimator, function, names)
     if estimator == "group_advantages":
@@ -155,10 +156,15 @@ def _with_formulas(finding: Finding, source: Finding | None) -> Finding:
     if finding.kind == "unexplained":
         cause = "At a constant importance ratio, the result follows another formula."
         fix = "Change the terms in which the two differ."
-        message = finding.message.replace(finding.cause, cause).replace(finding.fix, fix)
+        message = f"{cause} {_first_miss(finding)} {fix}"
         finding = replace(finding, kind="other_formula", message=message, cause=cause, fix=fix)
     message = "\n".join([finding.message, *source.message.splitlines()[1:]])
     return replace(finding, message=message, formulas=source.formulas)
+
+
+def _first_miss(at: Finding) -> str:
+    of = " of the returns" * at.output
+    return f"First at index {list(at.index)}{of}: {at.got:.6g} instead of {at.right:.6g}."
 
 
 def _advised(finding: Finding, before: str = "", after: str = "") -> Finding:
@@ -205,7 +211,7 @@ def _try_a_batch(estimator: str, way: Convention, report: Report) -> tuple[Repor
                 report, steps=report.steps + flagged.steps
             ), f"It is right on {shape} too."
         at = flagged.findings[0]
-        detail = f"First at index {list(at.index)}: {at.got:.6g} instead of {at.right:.6g}."
+        detail = _first_miss(at)
         place = at.first_step, at.index, at.got, at.right, at.share
     cause = f"It is right on one sequence, and on {shape} without flags, but not with them."
     fix = "Apply each sequence's flags to that sequence alone, by multiplying or selecting."

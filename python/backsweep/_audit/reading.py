@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from inspect import Parameter
 from typing import Any
 
+from .._messages import brief
 from .constants import numbers_read_by
 from .names import ANY_SEQUENCE, DONE, END, NEXT_Q, has_other_meanings, usual_role
 from .results import AUDITED
@@ -180,11 +181,11 @@ def _checked(
     for name, role in (names or {}).items():
         if parameters is not None and name not in parameters:
             raise ValueError(
-                f"names has {name!r}, expected some of the parameters {', '.join(parameters)}"
+                f"names has {brief(name)}, expected some of the parameters {', '.join(parameters)}"
             )
         if role is not None and role not in offered:
             raise ValueError(
-                f"names gives {name} the role {role!r}, expected one of {', '.join(offered)}"
+                f"names gives {name} the role {brief(role)}, expected one of {', '.join(offered)}"
             )
     return dict(names or {})
 

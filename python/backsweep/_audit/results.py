@@ -15,6 +15,7 @@ from .._estimators.on_policy import gae, lambda_returns, td_targets
 from .._estimators.returns import returns
 from .._estimators.scores import choice_ids, group_advantages
 from .._frameworks.arrays import to_host
+from .._messages import brief
 from .report import Finding, Formula, Report
 
 AUDITED: dict[str, Callable[..., Any]] = {
@@ -69,7 +70,7 @@ def check_name(estimator: object) -> None:
     if not isinstance(estimator, str):
         raise TypeError(f"estimator is a {type(estimator).__name__}, expected a name such as 'gae'")
     if estimator not in AUDITED:
-        raise ValueError(f"estimator is {estimator!r}, expected one of {', '.join(AUDITED)}")
+        raise ValueError(f"estimator is {brief(estimator)}, expected one of {', '.join(AUDITED)}")
 
 
 def right_call(estimator: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

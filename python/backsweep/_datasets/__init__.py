@@ -6,8 +6,9 @@ from datetime import timedelta
 from typing import Any
 
 from .._extras import needs_extra
-from .._names import listed_names
-from .request import Request, decimal_mark, has_fillers, named_columns, new_names, time_unit_of
+from .._messages import brief
+from .._reading import decimal_mark, listed_names
+from .request import Request, has_fillers, named_columns, new_names, time_unit_of
 
 
 def annotate(
@@ -78,9 +79,9 @@ def annotate(
         time_format=time_format,
     )
     if not isinstance(time_format, str | None):
-        raise TypeError(f'time_format is {time_format!r}, expected text such as "%d/%m/%Y"')
+        raise TypeError(f'time_format is {brief(time_format)}, expected text such as "%d/%m/%Y"')
     if not isinstance(output, str | os.PathLike | None):
-        raise TypeError(f"output is {output!r}, expected a path")
+        raise TypeError(f"output is {brief(output)}, expected a path")
     with needs_extra("datasets", "pyarrow", user="annotate"):
         from . import frames
     paths = list(source) if isinstance(source, list | tuple) else [source]

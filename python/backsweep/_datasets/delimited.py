@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .. import _core, _messages
-from .._names import as_line
+from .._reading import as_line
 from . import columns
 from .cells import block_of
 from .formats import compression_of, open_bytes, reading

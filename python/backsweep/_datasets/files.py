@@ -13,15 +13,15 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
+from .._drafts import draft, refuse_overlap
 from .._extras import needs_extra
-from .._messages import InputError, note
+from .._messages import InputError, brief, note
 from .._progress import Progress
 from . import folders, formats
 from .arrow_files import write_arrow
 from .compute import Steps, compute
 from .csv_output import write_delimited
 from .dataset import Dataset
-from .drafts import draft, refuse_overlap
 from .folders import Data, Source
 from .formats import SUFFIXES, Format
 from .json_lines import write_json_lines
@@ -71,8 +71,10 @@ def write_chosen(source: Source, request: Request, target: IO[bytes]) -> None:
     dataset.settle_dates()
 
     def plain() -> Iterator[pa.Table]:
+        done = 0
         for table in dataset.chosen_steps():
-            steps = Steps(table, dataset.request, dataset.place, request.tell)
+            steps = Steps(table, dataset.request, partial(dataset.place, first=done), request.tell)
+            done += len(table)
             table = steps.as_numbers()
             # Delimited text comes as bytes, in whatever encoding. Other ids may be any bytes.
             ids = {c.name for c in dataset.roles.values() if c.content == "ids"}
@@ -137,7 +139,7 @@ def _writer_for(target: Path, dataset: Dataset | None = None) -> Writer:
     kind = SUFFIXES.get(suffix)
     if kind is None or (kind in formats.BINARY and formats.names_compression(target)):
         raise ValueError(
-            f"output is {str(target)!r}, expected a name that ends in {', '.join(SUFFIXES)}; "
+            f"output is {brief(str(target))}, expected a name that ends in {', '.join(SUFFIXES)}; "
             "text may add .gz, .zst, .bz2, .xz or .lz4"
         )
     if kind is Format.DELIMITED:

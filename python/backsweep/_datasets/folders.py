@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from .._messages import warn
+from .._reading import require_file
 from .formats import BINARY, SUFFIXES, Format, format_of, plain_suffix
 
 _LEROBOT_INFO = Path("meta", "info.json")
@@ -37,7 +38,7 @@ class Source:
     def of(cls, paths: Sequence[str | os.PathLike[str]]) -> "Source":
         given = tuple(Path(path).expanduser() for path in paths)
         for path in given:
-            path.stat()
+            require_file(path, "source")
             if not (path.is_file() or path.is_dir()):
                 raise ValueError(
                     f"{path}: a pipe or a device cannot be read twice; save it to a file"

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._messages import Message, option
+from .._messages import option
 from . import columns, tables
 from .cells import Cells, hash_ids
 from .request import Request
 
 # Where nothing else orders them, the steps of a row's lists are numbered from 0.
-_PLACE = "__backsweep_place"
+_PLACE = "__backsweep_place"  # with that start, no note lists it
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,7 @@ class Grouping:
             if not roles.keys() & {"step", "time"} and any(c.parts_episodes for c in found):
                 unordered = placed
                 names.append(_PLACE)
-
-        def tell(message: Message) -> None:
-            request.tell(message._replace(text=message.text.replace(f", step={_PLACE}", "")))
-
-        found = columns.recognise(names, unordered, tell, final=True).values()
+        found = columns.recognise(names, unordered, request.tell, final=True).values()
         keys = tuple(c.name for c in found if c.parts_episodes)
         if own_ids in keys:
             sure = {**request.columns, "reward": roles["reward"].name}  # however short the episodes

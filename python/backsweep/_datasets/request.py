@@ -9,6 +9,7 @@ from datetime import timedelta
 import numpy as np
 
 from .. import _core, _messages
+from .._messages import brief
 
 _COLUMN_KEYWORDS = (
     "reward",
@@ -25,7 +26,6 @@ _COLUMN_KEYWORDS = (
     "discount",
 )
 _AUTORESET_MODES = ("next-step", "same-step", "disabled")
-_DECIMAL_MARKS = {None: "", "point": ".", "comma": ",", ".": ".", ",": ","}
 _LARGEST_N = 2**53
 
 
@@ -103,15 +103,9 @@ def has_fillers(autoreset: object) -> bool:
         mode = mode.lower().replace("_", "-")
     if mode is not None and mode not in _AUTORESET_MODES:
         raise ValueError(
-            f'autoreset is {autoreset!r}, expected "next-step", "same-step" or "disabled"'
+            f'autoreset is {brief(autoreset)}, expected "next-step", "same-step" or "disabled"'
         )
     return mode == "next-step"
-
-
-def decimal_mark(decimal: object) -> str:
-    if not isinstance(decimal, str | None) or decimal not in _DECIMAL_MARKS:
-        raise ValueError(f'decimal is {decimal!r}, expected "point" or "comma"')
-    return _DECIMAL_MARKS[decimal]
 
 
 def time_unit_of(unit: object) -> tuple[float, bool]:
@@ -125,7 +119,7 @@ def time_unit_of(unit: object) -> tuple[float, bool]:
         unit = str(float(unit))
     elif not isinstance(unit, str):
         raise TypeError(
-            f'time_unit is {unit!r}, expected a number, a timedelta or text such as "1d"'
+            f'time_unit is {brief(unit)}, expected a number, a timedelta or text such as "1d"'
         )
     size, is_duration = _messages.checked(_core.read_time_unit(unit))
     return size, bool(is_duration)
@@ -136,15 +130,15 @@ def named_columns(keywords: Mapping[str, object]) -> dict[str, str]:
     for keyword, name in keywords.items():
         if keyword not in _COLUMN_KEYWORDS:
             raise TypeError(
-                f"annotate() got an unexpected keyword argument {keyword!r}; columns are named "
-                f"with {', '.join(_COLUMN_KEYWORDS)}"
+                f"annotate() got an unexpected keyword argument {brief(keyword)}; columns are "
+                f"named with {', '.join(_COLUMN_KEYWORDS)}"
             )
         if keyword == "env" and isinstance(name, tuple | list) and len(name) in (1, 2):
             named[keyword] = ",".join(map(str, name))
         elif isinstance(name, str | numbers.Integral) and not isinstance(name, bool):
             named[keyword] = str(name)
         elif name is not None:
-            raise TypeError(f'{keyword} is {name!r}, expected the name of a column or "none"')
+            raise TypeError(f'{keyword} is {brief(name)}, expected the name of a column or "none"')
     return named
 
 
@@ -156,21 +150,21 @@ def new_names(into: str | Sequence[str] | None) -> tuple[str, ...] | None:
 
 def _check_fraction(name: str, number: object) -> None:
     if isinstance(number, bool) or not isinstance(number, numbers.Real):
-        raise TypeError(f"{name} is {number!r}, expected a number")
+        raise TypeError(f"{name} is {brief(number)}, expected a number")
     if not 0 <= float(number) <= 1:
         raise ValueError(f"{name} is {number}, expected a number from 0 to 1")
 
 
 def _check_count(n: object) -> None:
     if isinstance(n, bool) or not isinstance(n, numbers.Real):
-        raise TypeError(f"n is {n!r}, expected a whole number")
+        raise TypeError(f"n is {brief(n)}, expected a whole number")
     if not (float(n) >= 1 and float(n).is_integer()):
         raise ValueError(f"n is {n}, expected a whole number, at least 1")
 
 
 def _check_names(names: Sequence[object], usual: Sequence[str]) -> None:
     if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"into is {names!r}, expected text")
+        raise TypeError(f"into is {brief(names)}, expected text")
     if not len(names) == len(set(names)) == len(usual):
         expected = "two different names, for advantage and return" if usual[1:] else "one name"
-        raise ValueError(f"into is {names!r}, expected {expected}")
+        raise ValueError(f"into is {brief(names)}, expected {expected}")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._frameworks.arrays import LISTS
+from .._messages import brief
 
 _KINDS_OF_LABELS = ("O", "S", "T", "U")  # NumPy's objects, bytes and strings
 
@@ -15,7 +16,7 @@ def group_ids(groups: Any) -> object:
     if getattr(getattr(groups, "dtype", None), "kind", None) in _KINDS_OF_LABELS:
         groups = groups.tolist()
     if isinstance(groups, (str, bytes)):
-        raise TypeError(f"groups is {groups!r}, expected a label for each score, or a size")
+        raise TypeError(f"groups is {brief(groups)}, expected a label for each score, or a size")
     return _number(groups, {}) if isinstance(groups, LISTS) else groups
 
 
@@ -33,5 +34,5 @@ def _id_of(label: Any, ids: dict[object, int]) -> object:
         return _number(label, ids)
     # These are missing labels, or the scores in the wrong place.
     if label is None or isinstance(label, float) or label.__hash__ is None:
-        raise TypeError(f"groups holds {label!r}, expected integers, strings or other labels")
+        raise TypeError(f"groups holds {brief(label)}, expected integers, strings or other labels")
     return ids.setdefault(label, len(ids))

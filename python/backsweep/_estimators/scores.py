@@ -7,6 +7,7 @@ from typing import Literal
 from numpy import dtype, int64, ndarray
 
 from .._core import run
+from .._messages import brief
 from .._types import Array, ArrayLike, NumberOrArray
 from .labels import group_ids
 from .runner import runner
@@ -20,7 +21,7 @@ _USUAL_IDS = dtype(int64)
 def _refusal(name: str, choice: object, choices: Collection[str | None]) -> Exception:
     *others, last = map(repr, choices)
     error = ValueError if isinstance(choice, str | None) else TypeError
-    return error(f"{name} is {choice!r}, expected {', '.join(others)} or {last}")
+    return error(f"{name} is {brief(choice)}, expected {', '.join(others)} or {last}")
 
 
 def choice_ids(baseline: str, scale: str | None) -> tuple[int | None, int | None]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import brief
 from .._types import Array
 from .arrays import LISTS, adapter_of, to_host
 
@@ -32,7 +33,9 @@ def as_flags(owner: Array, value: Any, name: str) -> Array:
     value = as_array(value)
     wrong = (value != 0) & (value != 1)
     if wrong.any():
-        raise ValueError(f"{name} holds {value[wrong].tolist()[0]!r}, expected booleans, or 0 or 1")
+        raise ValueError(
+            f"{name} holds {brief(value[wrong].tolist()[0])}, expected booleans, or 0 or 1"
+        )
     return beside(owner, value != 0)
 
 

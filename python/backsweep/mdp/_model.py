@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import _core, _messages
 from .._conversions import Floats, Integers
-from .._names import as_line, listed_names
 from .._progress import Progress
+from .._reading import as_line, listed_names, require_file
 from .._types import ArrayLike
 from . import _model_rows
 from ._model_rows import Rows
@@ -53,7 +53,7 @@ class Model:
         """
         if not isinstance(path, str | bytes | os.PathLike):
             raise TypeError(f"path is a {type(path).__name__}, expected the name of a file")
-        os.stat(path)  # so that a missing file raises what it does elsewhere in Python
+        require_file(path, "path")
         with Progress("read_csv") as progress:
             answer = _core.read_model(os.fsencode(path), as_line(listed_names(names)), progress)
         name = os.fsdecode(path)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._conversions import Floats, any_array, floats
+from .._messages import brief
 
 
 class Rows(NamedTuple):
@@ -79,7 +80,7 @@ def of_gymnasium(env: Any) -> Rows:
     table = getattr(getattr(env, "unwrapped", env), "P", None)
     if not isinstance(table, Mapping | list | tuple):
         raise TypeError(
-            f"env is {env!r}, expected an environment that lists its outcomes in "
+            f"env is {brief(env)}, expected an environment that lists its outcomes in "
             "env.unwrapped.P, as Gymnasium's toy text ones do"
         )
     rows = []
@@ -88,7 +89,7 @@ def of_gymnasium(env: Any) -> Rows:
             for outcome in outcomes:
                 if not hasattr(outcome, "__len__") or len(outcome) != 4:
                     raise ValueError(
-                        f"env.unwrapped.P[{state}][{action}] holds {outcome!r}, "
+                        f"env.unwrapped.P[{state}][{action}] holds {brief(outcome)}, "
                         "expected (probability, next_state, reward, terminated)"
                     )
                 rows.append((state, action, *outcome))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._conversions import Integers, any_array, plain
+from .._messages import brief
 
 _LABELS_IN_A_MESSAGE = 6
 
@@ -33,14 +34,16 @@ class Numbering:
             for spelling in (label, str(label)):
                 if spelling in self._numbers:
                     return self._numbers[spelling]
-        raise ValueError(f"{argument} has the unknown {self.kind} {label!r}, {self._expected()}")
+        raise ValueError(
+            f"{argument} has the unknown {self.kind} {brief(label)}, {self._expected()}"
+        )
 
     def _expected(self) -> str:
         if not self.labels:
             return f"but the model has no {self.kind}s"
         if isinstance(self.labels, range):
             return f"expected 0 to {self.labels[-1]}"
-        shown = ", ".join(map(repr, self.labels[:_LABELS_IN_A_MESSAGE]))
+        shown = ", ".join(map(brief, self.labels[:_LABELS_IN_A_MESSAGE]))
         return f"expected one of {shown}{', ...' * (len(self.labels) > _LABELS_IN_A_MESSAGE)}"
 
 
@@ -94,4 +97,6 @@ def _checked(column: NDArray[Any], name: str) -> NDArray[Any]:
 
 
 def _not_a_label(item: Any, name: str) -> TypeError:
-    return TypeError(f"{name} holds {plain(item)!r}, expected integers, strings or other labels")
+    return TypeError(
+        f"{name} holds {brief(plain(item))}, expected integers, strings or other labels"
+    )

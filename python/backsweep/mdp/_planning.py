@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._conversions import Floats, Integers, flag, floats, whole_number
+from .._messages import brief
 from .._progress import Progress
 from .._types import ArrayLike
 from ._model import Model, require_model
@@ -255,5 +256,5 @@ def _by_state(model: Model, values: Any, name: str) -> Floats:
     by_number = {model._states.number(state, name): value for state, value in values.items()}
     for number in np.flatnonzero(np.diff(model._pair_offsets)).tolist():
         if number not in by_number:
-            raise ValueError(f"{name} lacks the state {model.states[number]!r}")
+            raise ValueError(f"{name} lacks the state {brief(model.states[number])}")
     return floats([by_number.get(number, 0) for number in range(len(model.states))], name)

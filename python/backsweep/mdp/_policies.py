@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._conversions import Integers, any_array, floats
+from .._messages import brief
 from .._types import ArrayLike
 from ._model import Model
 
@@ -28,7 +29,9 @@ def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict
         return None
     if isinstance(policy, str):
         if policy != "uniform":
-            raise ValueError(f"policy is {policy!r}, expected a mapping, an array or 'uniform'")
+            raise ValueError(
+                f"policy is {brief(policy)}, expected a mapping, an array or 'uniform'"
+            )
         return {}
     if isinstance(policy, _Solution):
         policy = policy.policy
@@ -51,7 +54,7 @@ def _of_mapping(model: Model, policy: Any) -> dict[str, Any]:
         number = model._states.number(state, "policy")
         for action, chance in choice.items() if hasattr(choice, "items") else [(choice, 1)]:
             states.append(number)
-            actions.append(model._actions.number(action, f"policy[{state!r}]"))
+            actions.append(model._actions.number(action, f"policy[{brief(state)}]"))
             chances.append(chance)
     return {
         "states": np.array(states, np.int64),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._conversions import Floats, Integers, any_array, floats, whole_number
+from .._messages import brief
 from .._progress import Progress
 from .._types import ArrayLike
 from ._model import Model, require_model
@@ -73,7 +74,7 @@ class Estimate(Tabular):
         q: ``q[s, a]``, or NaN where the log shows nothing of that pair. None without actions.
         policy: For each state, the index in ``actions`` of the largest ``q``, or -1. None without
             actions.
-        borrowed: How many cut-off steps took their next state from a like step.
+        borrowed: How many cut-off steps took their next states from like steps.
         left_out: How many steps led only to states whose value the log does not show.
     """
 
@@ -202,7 +203,8 @@ def learn(
             ``"q"`` is Q-learning, which needs ``actions`` and estimates the optimal values.
         actions: The action of each step.
         next_states: The state after each step; not read where terminated. Without it, a cut-off
-            step borrows the next state of a step that went on from the same state and action.
+            step borrows the mean estimate after the steps that went on from the same state, and
+            for ``q`` by the same action.
         visit: Which of an episode's visits to a state ``"mc"`` averages. By default, the first.
 
     The other keywords are those of :func:`backsweep.returns`.
@@ -247,7 +249,7 @@ def learn(
 
 def _look_up(word: object, name: str, codes: dict[str, int]) -> int:
     if not isinstance(word, str) or word not in codes:
-        raise ValueError(f"{name} is {word!r}, expected one of {', '.join(map(repr, codes))}")
+        raise ValueError(f"{name} is {brief(word)}, expected one of {', '.join(map(repr, codes))}")
     return codes[word]
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._conversions import Integers
+from .._messages import brief
 
 Table: TypeAlias = dict[str, Any]
 
@@ -45,7 +46,7 @@ def labels_at(labels: Sequence[Any], numbers: Integers) -> list[Any]:
 
 def is_per_action(per: object) -> bool:
     if not isinstance(per, str) or per not in ("state", "action"):
-        raise ValueError(f"per is {per!r}, expected 'state' or 'action'")
+        raise ValueError(f"per is {brief(per)}, expected 'state' or 'action'")
     return per == "action"
 
 

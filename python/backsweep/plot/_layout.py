@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._conversions import Floats, Integers, plain, whole_number
+from .._messages import brief
 from ..mdp._model import Model
 from ..mdp._model_rows import ROW
 
@@ -83,18 +84,20 @@ def place_states(
     shape = shape or tuple((shown.max(axis=0) + 1).tolist())
     if (outside := (places >= shape).any(axis=1)).any():
         state, cell = states[outside.argmax()], tuple(places[outside.argmax()].tolist())
-        raise ValueError(f"the state {state!r} lies at {cell}, outside the shape {shape}")
+        raise ValueError(f"the state {brief(state)} lies at {cell}, outside the shape {shape}")
     taken, counts = np.unique(np.ravel_multi_index(tuple(shown.T), shape), return_counts=True)
     if counts.max() > 1:
         cell = divmod(int(taken[counts.argmax()]), shape[1])
         one, other = np.flatnonzero((places == cell).all(axis=1))[:2]
-        raise ValueError(f"the states {states[one]!r} and {states[other]!r} both lie at {cell}")
+        raise ValueError(
+            f"the states {brief(states[one])} and {brief(states[other])} both lie at {cell}"
+        )
     return places, shape
 
 
 def _pair(given: Any, name: str, least: int) -> Pair:
     if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != 2:
-        raise TypeError(f"{name} is {given!r}, expected two integers: for rows, then columns")
+        raise TypeError(f"{name} is {brief(given)}, expected two integers: for rows, then columns")
     return whole_number(given[0], name, least), whole_number(given[1], name, least)
 
 
@@ -109,15 +112,15 @@ def _given_cell(cells: Cells, state: Any) -> Pair:
     if not (callable(cells) or isinstance(cells, Mapping)):
         raise TypeError(f"cells is a {type(cells).__name__}, expected a mapping or a function")
     cell = cells(state) if callable(cells) else _look_up(cells, state)
-    return (-1, -1) if cell is None else _pair(cell, f"the cell of {state!r}", least=0)
+    return (-1, -1) if cell is None else _pair(cell, f"the cell of {brief(state)}", least=0)
 
 
 def _named_cell(state: Any) -> Pair:
     text = ",".join(map(str, state)) if isinstance(state, tuple) else str(state)
     if not (match := _ROW_AND_COLUMN.fullmatch(text)):
         raise ValueError(
-            f"cannot tell where the state {state!r} lies: expected labels that are all numbers, "
-            "or all like 'r2c3' or (2, 3). Give cells={state: (row, column)}"
+            f"cannot tell where the state {brief(state)} lies: expected labels that are all "
+            "numbers, or all like 'r2c3' or (2, 3). Give cells={state: (row, column)}"
         )
     row, column = (int(part) for part in match.groups() if part)
     return row, column
@@ -156,12 +159,12 @@ def direction(
     modelled = None if outcomes is None else _modelled_move(number, outcomes, places)
     if named and modelled and np.dot(named, modelled) <= 0 and any(named) and any(modelled):
         raise ValueError(
-            f"the action {label!r} leads {modelled[0]} rows down and {modelled[1]} columns right "
-            "on this grid: give cells to turn the grid, or moves to name the directions"
+            f"the action {brief(label)} leads {modelled[0]} rows down and {modelled[1]} columns "
+            "right on this grid: give cells to turn the grid, or moves to name the directions"
         )
     if (move := named or modelled) is None:
         raise ValueError(
-            f"cannot tell which way the action {label!r} points: give moves, such as "
+            f"cannot tell which way the action {brief(label)} points: give moves, such as "
             "{action: 'left'} or {action: (rows down, columns right)}, or policy=False"
         )
     return move
@@ -174,11 +177,13 @@ def _named_move(label: Any) -> Pair | None:
 def _given_move(moves: Moves, label: Any) -> Pair:
     move = _look_up(moves if isinstance(moves, Mapping) else dict(enumerate(moves)), plain(label))
     if move is None:
-        raise ValueError(f"moves lacks the action {label!r}")
+        raise ValueError(f"moves lacks the action {brief(label)}")
     if not isinstance(move, str):
-        return _pair(move, f"the move of {label!r}", least=-(2**31))
+        return _pair(move, f"the move of {brief(label)}", least=-(2**31))
     if (named := _named_move(move)) is None:
-        raise ValueError(f"moves has {move!r}, expected a direction such as 'up', 'west' or 'stay'")
+        raise ValueError(
+            f"moves has {brief(move)}, expected a direction such as 'up', 'west' or 'stay'"
+        )
     return named
 
 

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from .._conversions import Floats, whole_number
+from .._messages import brief
 from ._style import GREY, ORANGE, VERMILION, as_numbers, ink
 
 # Chosen by eye, for a figure 8 inches wide.
@@ -53,10 +54,12 @@ def narrow(times: range, steps: object) -> range:
     if steps is None:
         return times
     if not isinstance(steps, slice | range) or steps.step not in (None, 1):
-        raise TypeError(f"steps is {steps!r}, expected time indices in a row, as slice(100, 200)")
+        raise TypeError(
+            f"steps is {brief(steps)}, expected time indices in a row, as slice(100, 200)"
+        )
     start, stop, _ = slice(steps.start, steps.stop).indices(times.stop)
     if not (kept := range(max(start, times.start), stop)):
-        raise ValueError(f"steps is {steps!r}, expected some of {times[0]} to {times[-1]}")
+        raise ValueError(f"steps is {brief(steps)}, expected some of {times[0]} to {times[-1]}")
     return kept
 
 
