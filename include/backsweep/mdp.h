@@ -46,7 +46,8 @@ typedef struct bsw_model_args {
     const char *const *state_labels;
     const char *const *action_labels;
 
-    int64_t costs; /* if not 0, the rewards are costs, and optimising them needs `minimize` */
+    int64_t costs;     /* if not 0, the rewards are costs, and optimising them needs `minimize` */
+    int64_t normalize; /* if not 0, a pair's probabilities are rescaled from any positive sum */
 } bsw_model_args;
 
 /* Copies what it needs. Free the model with bsw_model_free, which also takes NULL. */

@@ -46,6 +46,7 @@ PyObject *bsw_python_new_model(PyObject *module, PyObject *arguments) {
     bsw_model_args args = {
         .size = sizeof args, .state_count = state_count, .action_count = action_count};
     args.costs = PyDict_GetItemString(arrays, "costs") == Py_True;
+    args.normalize = PyDict_GetItemString(arrays, "normalize") == Py_True;
     label_list states = {0}, actions = {0};
     bsw_model *model = NULL;
 

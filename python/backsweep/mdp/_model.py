@@ -1,17 +1,17 @@
 """The model that the library holds, and the labels of its states and actions."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core, _messages
-from .._conversions import Floats, Integers
+from .._conversions import Floats, Integers, flag
 from .._progress import Progress
 from .._reading import as_line, listed_names, require_file
 from .._types import ArrayLike
-from . import _model_rows
+from . import _labelled_rows, _model_rows
 from ._model_rows import Rows
 from ._numbering import Numbering
 
@@ -22,9 +22,9 @@ if TYPE_CHECKING:  # typing has it only from Python 3.11 on
 class Model:
     """States, their actions, and the chance and reward of each outcome.
 
-    Make one with :meth:`read_csv`, :meth:`from_arrays`, :meth:`from_pairs` or
-    :meth:`from_gymnasium`. It copies its data and never changes, so threads may share it, and it
-    can be pickled. Probabilities that sum to within 1e-6 of 1 are rescaled; others are an error.
+    Make one with :meth:`read_csv`, or a method whose name starts with ``from_``. It copies its data
+    and never changes, so threads may share it, and it can be pickled. Probabilities that sum to
+    within 1e-6 of 1 are rescaled; others are an error.
     """
 
     _handle: object
@@ -36,7 +36,10 @@ class Model:
     _pair_actions: Integers
 
     def __init__(self, *_: object, **__: object) -> None:
-        raise TypeError("use Model.read_csv, from_arrays, from_pairs or from_gymnasium")
+        raise TypeError(
+            "use Model.read_csv, from_rows, from_function, from_steps, from_arrays, from_pairs or "
+            "from_gymnasium"
+        )
 
     @classmethod
     def read_csv(
@@ -61,6 +64,61 @@ class Model:
             answer, lambda said: _messages.warn(f"{name}: {said.text}"), name
         )
         return cls._holding(handle)
+
+    @classmethod
+    def from_rows(cls, rows: Any, *, normalize: bool = False) -> "Self":
+        """Make a model from the rows that a file would have, with labels of any hashable kind.
+
+        >>> Model.from_rows([("ill", "rest", "well", 0.3, 0), ("ill", "rest", "ill", 0.7, -1)])
+        <Model of 2 states and 1 action>
+
+        Args:
+            rows: Tuples ``(state, action, next_state, probability, reward[, terminated])``, or a
+                data frame or dict with those columns, where ``cost`` serves if there is no
+                ``reward``. If no row has an action but None, the model is a reward process.
+            normalize: Rescale the probabilities of a state and action from any positive sum, so
+                that counts will do.
+        """
+        return cls._of_rows(*_labelled_rows.of_table(rows, flag(normalize, "normalize")))
+
+    @classmethod
+    def from_function(
+        cls, outcomes: Callable[[Any], Iterable[Sequence[Any]]], starts: Iterable[Any]
+    ) -> "Self":
+        """Make a model of every state that can be reached, up to ten million of them.
+
+        >>> def outcomes(left):
+        ...     yield "try", left - 1, 0.5, -1, left == 1
+        ...     yield "try", left, 0.5, -1
+        >>> Model.from_function(outcomes, [3]).states
+        (3, 2, 1, 0)
+
+        Args:
+            outcomes: Yields ``(action, next_state, probability, reward[, terminated])`` for a
+                state, or nothing if the task ends there. It is called once for each state, but not
+                for one that only terminated rows lead to. A probability of 0 leads nowhere.
+            starts: A list of the states to search from.
+        """
+        return cls._of_rows(*_labelled_rows.of_function(outcomes, starts))
+
+    @classmethod
+    def from_steps(
+        cls,
+        states: ArrayLike,
+        actions: ArrayLike | None,
+        rewards: ArrayLike,
+        next_states: ArrayLike,
+        *,
+        terminated: ArrayLike | None = None,
+    ) -> "Self":
+        """Make a model from a log: each outcome gets its frequency, and its mean reward.
+
+        The arguments have one shape, with an element for each step, in any order. A state offers
+        only the actions that were tried there, and one in which no step starts is worth 0.
+        ``actions=None`` gives a reward process.
+        """
+        found = _labelled_rows.of_steps(states, actions, rewards, next_states, terminated)
+        return cls._of_rows(*found)
 
     @classmethod
     def from_arrays(cls, P: ArrayLike, R: ArrayLike) -> "Self":
@@ -111,7 +169,7 @@ class Model:
 
     @property
     def states(self) -> Sequence[Any]:
-        """A file's labels, or else ``range`` of the number of states."""
+        """The labels, in the order of every array; for a model from arrays, a ``range``."""
         return self._states.labels
 
     @property
@@ -144,11 +202,16 @@ class Model:
     def _of_rows(
         cls,
         rows: Rows,
-        state_labels: tuple[str, ...] | None = None,
-        action_labels: tuple[str, ...] | None = None,
+        states: tuple[Any, ...] | None = None,
+        actions: tuple[Any, ...] | None = None,
     ) -> "Self":
+        """The library has the labels as text, for its messages and files."""
+        state_texts, action_texts = (each and tuple(map(str, each)) for each in (states, actions))
         with Progress("Model") as progress:
-            return cls._holding(_core.new_model(*rows, state_labels, action_labels, progress))
+            model = cls._holding(_core.new_model(*rows, state_texts, action_texts, progress))
+        model._states.labels = states or model.states
+        model._actions.labels = actions or model.actions
+        return model
 
     @classmethod
     def _holding(cls, handle: object) -> "Self":

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +26,7 @@ class Numbering:
         return {label: number for number, label in enumerate(self.labels)}
 
     def number(self, label: Any, argument: str) -> int:
-        label = plain(label)
+        label = label if isinstance(label, np.datetime64) else plain(label)
         if isinstance(self.labels, range):
             if isinstance(label, int) and label in self.labels:
                 return int(label)
@@ -45,6 +46,56 @@ class Numbering:
             return f"expected 0 to {self.labels[-1]}"
         shown = ", ".join(map(brief, self.labels[:_LABELS_IN_A_MESSAGE]))
         return f"expected one of {shown}{', ...' * (len(self.labels) > _LABELS_IN_A_MESSAGE)}"
+
+
+def label_list(column: Any) -> list[Any]:
+    """Numbers and text become Python's own, but NumPy would turn dates into integers."""
+    if not (isinstance(column, np.ndarray) and column.dtype.kind in "mM"):
+        for method in "to_pylist", "to_list", "tolist":
+            if hasattr(column, method):
+                return list(getattr(column, method)())
+    return list(column)
+
+
+def as_label(item: Any, name: str) -> Any:
+    """A framework's scalar becomes Python's own, or equal ones would be different states."""
+    label = item if isinstance(item, np.generic) else plain(item)
+    if _is_missing(label):
+        raise ValueError(f"{name} holds {brief(label)}, expected a label")
+    if getattr(label, "shape", ()) == ():
+        with suppress(TypeError):
+            hash(label)
+            return label
+    raise TypeError(f"{name} holds {brief(label)}, expected a hashable label, such as a tuple")
+
+
+def _is_missing(item: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas and (item is pandas.NA or item is pandas.NaT):
+        return True
+    return isinstance(item, float | np.generic) and bool(item != item)
+
+
+def number_by_appearance(
+    column: Any, name: str, numbers: dict[Any, int], may_lack: NDArray[Any] | None = None
+) -> Integers:
+    """Any hashable is a label, and new ones join `numbers`. An allowed gap is the label None."""
+    labels = label_list(column)
+    if may_lack is not None:
+        for row in np.flatnonzero(may_lack).tolist():
+            if _is_missing(labels[row]):
+                labels[row] = None
+    try:
+        distinct = dict.fromkeys(labels)
+        is_plain = all(type(it) in (int, str, tuple) or as_label(it, name) is it for it in distinct)
+    except TypeError:
+        is_plain = False
+    if not is_plain:
+        labels = [as_label(item, name) for item in labels]
+        distinct = dict.fromkeys(labels)
+    for label in distinct:
+        numbers.setdefault(label, len(numbers))
+    return np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
 
 
 def label_array(labels: Any, name: str) -> NDArray[Any]:

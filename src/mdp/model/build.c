@@ -19,6 +19,7 @@ typedef struct {
     int32_t *state_of;  /* [entries]: a copy of `states` */
     entry *sorted;      /* by state, then action, then index */
     int64_t *state_end; /* [states]: where each state's part of `sorted` ends */
+    bool normalize;
     bsw_model *model;
     const bsw_context *context;
 } builder;
@@ -213,7 +214,9 @@ static bsw_status add_rows(const builder *build, const entry *at, double pair_re
         const double reward =
             build->rewards.type ? number_at(&build->rewards, source) : pair_reward;
         const double ends = number_at(&build->terminated, source);
-        if (!is_probability(probability))
+        if (build->normalize && !(probability >= 0 && isfinite(probability)))
+            return refuse(build, at, "the probability is", probability, "0 or a positive number");
+        if (!build->normalize && !is_probability(probability))
             return refuse(build, at, "the probability is", probability, "a number in [0, 1]");
         if (!isfinite(reward)) return refuse(build, at, "the reward is", reward, "a finite number");
         if (ends != 0 && ends != 1) return refuse(build, at, "terminated is", ends, "0 or 1");
@@ -262,7 +265,10 @@ static bsw_status add_pair(const builder *build, int64_t pair, const entry *entr
     double sum = 0;
     for (int64_t row = first; row < end; row++)
         sum += model->probability[row];
-    if (!is_nearly_one(sum)) return refuse(build, entries, "the probabilities sum to", sum, "1");
+    if (build->normalize ? sum == 0 || isinf(sum) : !is_nearly_one(sum)) {
+        return refuse(build, entries, "the probabilities sum to", sum,
+                      build->normalize ? "a positive number" : "1");
+    }
     for (int64_t row = first; row < end; row++)
         model->probability[row] /= sum;
     if (model->reward) {
@@ -291,6 +297,7 @@ static bsw_status add_pairs(const builder *build) {
 
 static bsw_status fill_model(builder *build, const bsw_model_args *args) {
     bsw_model *model = build->model;
+    build->normalize = args->normalize != 0;
     BSW_TRY(open_columns(build, args));
     BSW_TRY(name_and_count(build, args));
     BSW_TRY(sort_entries(build));
