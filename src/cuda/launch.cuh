@@ -3,6 +3,7 @@
 #define BSW_CUDA_LAUNCH_CUH
 
 #include "core/error.h"
+#include "cuda/device.cuh"
 #include "cuda/hardware.cuh"
 
 namespace {
@@ -28,13 +29,8 @@ bsw_status launch(const bsw_context *context, size_t scratch_size, Enqueue enque
                         "scratch_needed",
                         context->scratch ? context->scratch_size : 0, scratch_size);
     }
-    int current;
-    BSW_TRY(status_of(cudaGetDevice(&current), context));
-    const bool switches = context->device_index >= 0 && context->device_index != current;
-    if (switches) BSW_TRY(status_of(cudaSetDevice(context->device_index), context));
-    const bsw_status status = status_of(enqueue((cudaStream_t)context->stream), context);
-    if (switches) (void)cudaSetDevice(current);
-    return status;
+    const auto work = [&] { return enqueue((cudaStream_t)context->stream); };
+    return status_of(on_device(context->device_index, work), context);
 }
 
 template <class Arguments>

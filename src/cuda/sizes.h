@@ -9,8 +9,8 @@
 #define BSW_CARD_SIZE(on_a_card, emulated) (on_a_card)
 #endif
 
-/* None has been tuned on hardware. An H100 or H200 has 132 multiprocessors, and each holds two or
- * three blocks of a sweep. */
+/* ENOUGH_BLOCKS was timed on a Hopper card, but with an earlier form of the sweep. Today's kernels
+ * have not been timed. Such a card has 132 multiprocessors, each with two or three blocks. */
 enum {
     /* With fewer blocks than fill the card about three times, each tile gets its own. */
     ENOUGH_BLOCKS = BSW_CARD_SIZE(1024, 4),

@@ -9,8 +9,9 @@
 
 namespace {
 
-/* y at the first step is add + weight * (y after the last). For weights in [0, 1]; the sign marks
- * an episode's end, since 0 also arises by underflow. */
+/* y at the first step is add + weight * (y after the last). For weights in [0, 1], and y so far
+ * inside a double's range that a weight which underflows loses nothing. The sign marks an episode's
+ * end, since 0 also arises by underflow. */
 struct PlainSpan {
     double add, weight;
 

@@ -3,6 +3,8 @@
 #include "cuda/launch.cuh"
 #include "cuda/sweep.cuh"
 
+#include <float.h>
+
 namespace {
 
 /* Side by side, a walked tile is a warp wide. A chained one is half that, and so twice as deep,
@@ -49,10 +51,18 @@ void point_at_planes(Grid *grid, const bsw_job *job, int64_t first_plane) {
     }
 }
 
+bool is_in_float32_range(const bsw_operand &operand) {
+    return operand.type != BSW_FLOAT64 && fabs(operand.number) <= FLT_MAX;
+}
+
 bool is_common(const bsw_job *job) {
     /* PlainSpan marks an end by a negative weight. */
     bool common = job->contracting && job->operand[SLOT_GAMMA].number >= 0 &&
                   !job->operand[SLOT_GAMMA].step_stride && !job->operand[SLOT_LAM].step_stride;
+    /* Its weight may underflow, which is harmless only while these cannot make y huge. */
+    common &= is_in_float32_range(job->operand[SLOT_BOOTSTRAP]) &&
+              is_in_float32_range(job->operand[SLOT_TRUNCATED_VALUES]) &&
+              job->limits.rho_max <= FLT_MAX && job->limits.pg_rho_max <= FLT_MAX;
     for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
         if (!IS_PARAMETER_SLOT(slot) && !IS_FLAG_SLOT(slot))
             common &= fits_float32(job->operand[slot].type);

@@ -29,6 +29,10 @@ file(GLOB entry_points CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/*.c)
 add_library(emulated_calls OBJECT ${entry_points} ${device_support})
 target_compile_definitions(emulated_calls PRIVATE BSW_HAS_CUDA BSW_VERSION="${PROJECT_VERSION}")
 
+# Each program has the driver's name, so that dlopen finds the stand-in and never a real one.
+add_link_options(LINKER:-soname=libcuda.so.1,--export-dynamic)
+link_libraries(${CMAKE_DL_LIBS})
+
 add_custom_target(emulated_tests)
 foreach(name IN LISTS cuda_names)
   add_executable(emulated_${name} ../c/test_${name}.c)

@@ -18,10 +18,17 @@ namespace {
 
 constexpr int DEVICES = 2;
 
-int current_device;
+/* Each device has one context, which is made when it is first needed and then stays. */
+bool has_context[DEVICES];
+thread_local bool *current_context;
+thread_local int last_chosen; /* which the runtime remembers, even without a context */
 std::deque<CUstream_st> streams;
 std::vector<std::function<void()>> queue;
 std::map<const char *, size_t, std::greater<>> allocations; /* their sizes */
+
+int current_device() {
+    return current_context ? (int)(current_context - has_context) : last_chosen;
+}
 
 /* What the queued work finds if it points into the frame of the call that queued it. */
 __attribute__((noinline)) void overwrite_dead_frames() {
@@ -44,8 +51,9 @@ cudaError_t finish_queue() {
 
 cudaError_t add_to_queue(cudaStream_t stream, std::function<void()> work) {
     REQUIRE(stream, "work went to the default stream, not the caller's");
-    REQUIRE(stream->device == current_device, "work for device %d went to a stream of device %d",
-            current_device, stream->device);
+    REQUIRE(stream->device == current_device(), "work for device %d went to a stream of device %d",
+            current_device(), stream->device);
+    cudaSetDevice(stream->device);
     queue.push_back(std::move(work));
     return cudaSuccess;
 }
@@ -89,18 +97,36 @@ cudaError_t cudaGetDeviceCount(int *count) {
 }
 
 cudaError_t cudaGetDevice(int *device) {
-    *device = current_device;
+    *device = current_device();
     return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
     if (device < 0 || device >= DEVICES) return cudaErrorInvalidDevice;
-    current_device = device;
+    last_chosen = device;
+    current_context = &has_context[device];
+    *current_context = true;
     return cudaSuccess;
 }
 
+/* The driver's calls, which are found by name. */
+extern "C" int cuCtxGetCurrent(void **context) {
+    *context = current_context;
+    return 0;
+}
+
+extern "C" int cuCtxSetCurrent(void *context) {
+    current_context = (bool *)context;
+    return 0;
+}
+
+extern "C" int cuDevicePrimaryCtxGetState(int device, unsigned *, int *is_active) {
+    *is_active = has_context[device];
+    return 0;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
-    *stream = &streams.emplace_back(CUstream_st{current_device});
+    *stream = &streams.emplace_back(CUstream_st{current_device()});
     return cudaSuccess;
 }
 
