@@ -67,7 +67,8 @@ bsw_status bsw_gradient(bsw_estimator estimator, const bsw_args *args, const bsw
     if (on_cpu && call.context.scratch_needed) return BSW_OK;
     if (on_cpu) BSW_TRY(bsw_check_data(&call, &job));
     if (element_count(gradient) == 0) return BSW_OK;
-    if (number_or(&folded.reverse, 1) == 0 && job.steps) bsw_reverse_time(&job);
+    /* The CPU finds a gradient forwards, and a GPU by a backward sweep. */
+    if ((number_or(&folded.reverse, 1) == 0) == on_cpu && job.steps) bsw_reverse_time(&job);
     if (!on_cpu) return ON_CUDA(bsw_cuda_gradient(&job, formula, wrt, &call.context));
     bsw_sweep_gradient(&job, formula, wrt, call.context.threads);
     return BSW_OK;

@@ -96,6 +96,28 @@ DEVICE Span join_later_tiles(const Grid &grid, const Place &at, unsigned number,
     return later;
 }
 
+/* y at the first unmasked step after the run, if the run needs it. */
+template <class Span>
+DEVICE double find_y(const Grid &grid, const Place &at, unsigned number, Span own, bool is_needed) {
+    const Span later = scan_tile(grid, at, number, own);
+    return grid.chain ? join_later_tiles(grid, at, number, own, later, is_needed).add : later.add;
+}
+
+/* The nearest final one after the thread's own, for a kind whose join keeps only that. Its records
+ * follow those of `Span`. Every thread of the block must call it. */
+template <class Span, class Nearest>
+DEVICE Nearest find_nearest(const Grid &grid, const Place &at, unsigned number, Nearest own,
+                            bool is_needed) {
+    Nearest found = scan_tile(grid, at, number, own);
+    if (!grid.chain || at.line >= grid.lines) return found;
+
+    const Chain<Nearest> chain(grid, at, Chain<Span>::words(grid));
+    if (at.deep == 0) chain.publish(number - 1, join(own, found));
+    while (is_needed && !found.is_final() && --number > 0)
+        found = chain.await(number - 1);
+    return found;
+}
+
 } // namespace
 
 #endif

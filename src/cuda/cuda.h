@@ -14,7 +14,8 @@
 
 BSW_EXTERN bsw_status bsw_cuda_sweep(const bsw_job *job, bsw_formula formula,
                                      const bsw_context *context);
-BSW_EXTERN bsw_status bsw_cuda_gradient(const bsw_job *job, bsw_formula formula, bsw_input wrt,
+/* Its job runs the other way in time from the estimator's. */
+BSW_EXTERN bsw_status bsw_cuda_gradient(const bsw_job *reversed, bsw_formula formula, bsw_input wrt,
                                         const bsw_context *context);
 
 #endif

@@ -32,10 +32,8 @@ DEVICE unsigned last_steps(const Grid &grid, const Run &run, unsigned packed_end
 /* That of the sequence which holds step k of the run. */
 DEVICE double bootstrap_at(const Grid &grid, Run run, int k) {
     const Operand &bootstrap = grid.operand[SLOT_BOOTSTRAP];
-    if (grid.offsets.data && bootstrap.data) {
-        if (grid.offsets.count == 0) return 0;
+    if (grid.offsets.data && bootstrap.data)
         run.sequence = packed_sequence_at(&grid.offsets, run.step + k);
-    }
     return read_one(bootstrap, run, 0);
 }
 

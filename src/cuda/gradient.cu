@@ -1,51 +1,37 @@
-/* A thread walks the gradient of one sequence, by the CPU's own code. */
+/* Launches the sweep of a gradient. */
 #include "cuda/cuda.h"
-
-#include "cuda/launch.cuh"
-#include "cuda/planes.cuh"
-#include "cuda/real.cuh"
-
-#include "walks/gradient_walk.h"
+#include "cuda/gradient.cuh"
+#include "cuda/tiles.cuh"
 
 namespace {
 
-constexpr int BLOCK_THREADS = 64;
+__host__ __device__ int64_t count_sequences(const Grid &grid) {
+    return grid.offsets.data ? grid.offsets.count : grid.lines;
+}
 
-struct Walks {
-    Planes planes;
-    bsw_offsets offsets;
-    gradient_kind kind;
-    int64_t steps, sequences; /* in a plane */
-};
-
-__global__ void walk_sequences(const __grid_constant__ Walks walks) {
-    const int64_t index = (int64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x;
-    const int64_t plane = index / walks.sequences;
-    if (plane >= walks.planes.count) return;
-    bsw_operand operand[SLOT_COUNT];
-    BSW_UNROLL for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        operand[slot] = walks.planes.operand[slot];
-        if (operand[slot].data)
-            operand[slot].data = element_address(&operand[slot], plane * walks.planes.stride[slot]);
-    }
-    walk_sequence(walks.kind, operand, &walks.offsets, walks.steps, index % walks.sequences);
+/* The sweep writes the bootstrap's gradient only for sequences with an unmasked step. */
+__global__ void clear_bootstraps(const __grid_constant__ Grid grid) {
+    const int64_t index = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+    if (index >= count_sequences(grid)) return;
+    const int64_t plane = grid.offsets.data ? 0 : index / grid.sequences;
+    const Operand &out = grid.operand[SLOT_BOOTSTRAP];
+    write_result(out.type, (void *)out.data,
+                 first_index(out, {plane, index - plane * grid.sequences, 0, 1}), 0);
 }
 
 } // namespace
 
-bsw_status bsw_cuda_gradient(const bsw_job *job, bsw_formula formula, bsw_input wrt,
+bsw_status bsw_cuda_gradient(const bsw_job *reversed, bsw_formula formula, bsw_input wrt,
                              const bsw_context *context) {
-    Walks walks = {planes_of(job),
-                   job->offsets,
-                   {formula, wrt, false},
-                   job->steps,
-                   job->offsets.data ? job->offsets.count : job->sequences};
-    return launch(context, 0, [&](cudaStream_t stream) {
-        if (!walks.sequences) return cudaSuccess;
-        return for_each_launch(job, &walks.planes, [&] {
-            return enqueue_kernel(walk_sequences,
-                                  divide_up(walks.planes.count * walks.sequences, BLOCK_THREADS),
-                                  BLOCK_THREADS, stream, walks);
-        });
+    GradientGrid grid = {grid_of(reversed), {formula, wrt, false}};
+    const int64_t chain_words = Chain<ScaledSpan>::words(grid) +
+                                (needs_neighbours(wrt) ? Chain<Predecessor>::words(grid) : 0);
+    return launch_tiles(reversed, &grid, chain_words, context, [&](cudaStream_t stream) {
+        if (wrt == BSW_INPUT_BOOTSTRAP) {
+            const cudaError_t error = enqueue_kernel<Grid>(
+                clear_bootstraps, divide_up(count_sequences(grid), THREADS), THREADS, stream, grid);
+            if (error) return error;
+        }
+        return enqueue_kernel(sweep_gradient, blocks_of(grid), THREADS, stream, grid);
     });
 }

@@ -47,6 +47,17 @@ struct Grid {
     __host__ __device__ int width() const { return THREADS >> depth_log; }
 };
 
+/* Calls visit(group, number) for the block's tiles. They are numbered from 1 at the end. */
+template <class Visit> DEVICE void for_each_tile(const Grid &grid, Visit visit) {
+    const unsigned first = grid.chain ? blockIdx.x / grid.groups + 1 : 1;
+    unsigned group = blockIdx.x - (first - 1) * grid.groups;
+    for (unsigned number = first; number <= (grid.chain ? first : grid.tiles); number++) {
+        /* Hoisting every operand's address out of this loop would spill registers. */
+        asm volatile("" : "+r"(group));
+        visit(group, number);
+    }
+}
+
 /* A thread's place in its block, and its line. */
 struct Place {
     int across, deep;

@@ -76,30 +76,15 @@ template <bsw_formula FORMULA, class Kind> struct RunInputs {
     }
 };
 
-template <class Span, class Inputs>
-DEVICE Successor after_masked_run(const Grid &grid, const Place &at, unsigned number,
-                                  const Inputs &in) {
-    const Successor own = in.head();
-    Successor found = scan_tile(grid, at, number, own);
-    if (!grid.chain || at.line >= grid.lines) return found;
-
-    const Chain<Successor> chain(grid, at, Chain<Span>::words(grid));
-    if (at.deep == 0) chain.publish(number - 1, join(own, found));
-    /* Only the step just before a masked gap walks it. */
-    if (__clz((int)in.live) < __clz((int)in.last)) {
-        while (!found.is_final() && --number > 0)
-            found = chain.await(number - 1);
-    }
-    return found;
-}
-
 /* Completes in->following, and returns the steps that have a t+. */
 template <class Span, class Inputs>
 DEVICE unsigned find_successors(const Grid &grid, const Place &at, unsigned number, Inputs *in) {
     typename Inputs::Number value = in->following.at[RUN - 1];
     unsigned has_next = ~in->last;
     if (Inputs::is_masked(grid)) {
-        const Successor after = after_masked_run<Span>(grid, at, number, *in);
+        /* Only the step just before a masked gap walks it. */
+        const bool is_needed = __clz((int)in->live) < __clz((int)in->last);
+        const Successor after = find_nearest<Span>(grid, at, number, in->head(), is_needed);
         value = (typename Inputs::Number)after.value;
         unsigned found = after.kind == Successor::STEP;
         has_next = 0;

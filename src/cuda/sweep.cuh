@@ -8,13 +8,6 @@
 
 namespace {
 
-/* y at the first unmasked step after the run, if the run needs it. */
-template <class Span>
-DEVICE double find_y(const Grid &grid, const Place &at, unsigned number, Span own, bool is_needed) {
-    const Span later = scan_tile(grid, at, number, own);
-    return grid.chain ? join_later_tiles(grid, at, number, own, later, is_needed).add : later.add;
-}
-
 template <bsw_formula FORMULA, class Kind>
 DEVICE void sweep_tile(const Grid &grid, const Place &at, unsigned number) {
     typedef typename Kind::Span Span;
@@ -101,14 +94,10 @@ template <bsw_formula FORMULA, class Kind>
 __global__
 __launch_bounds__(THREADS,
                   blocks_per_sm<Kind>(FORMULA)) void sweep(const __grid_constant__ Grid grid) {
-    const unsigned first = grid.chain ? blockIdx.x / grid.groups + 1 : 1;
-    unsigned group = blockIdx.x - (first - 1) * grid.groups;
-    for (unsigned number = first; number <= (grid.chain ? first : grid.tiles); number++) {
-        /* Hoisting every operand's address out of this loop would spill registers. */
-        asm volatile("" : "+r"(group));
+    for_each_tile(grid, [&](unsigned group, unsigned number) {
         if (threadIdx.x == THREADS - 1 && grid.reads_ahead) read_ahead(grid, group, number);
         sweep_tile<FORMULA, Kind>(grid, place_in(grid, group), number);
-    }
+    });
 }
 
 } // namespace

@@ -37,7 +37,7 @@ template <class Span> DEVICE Span scan_part(const Grid &grid, int rank, Span onw
 }
 
 /* The runs of the thread's line after its own: within the tile, and in the tiles that the block has
- * already walked. Tiles are numbered from 1 at the end. Every thread of the block must call it. */
+ * already walked. Every thread of the block must call it. */
 template <class Span>
 DEVICE Span scan_tile(const Grid &grid, const Place &at, unsigned number, Span own) {
     const int rank = rank_in_part(grid, at);

@@ -67,12 +67,20 @@ BSW_INLINE double slope_in_discount(gradient_kind kind, const bsw_operand *opera
                                        : slope_in_lam(kind.formula, &s, y_next);
 }
 
-/* The gradient at the unmasked step t. */
+/* For any input but gamma and lam. */
+BSW_INLINE double slope_in(bsw_input wrt, adjoint in) {
+    switch (wrt) {
+    case BSW_INPUT_VALUES: return in.value;
+    case BSW_INPUT_NEXT_VALUES: return in.following;
+    case BSW_INPUT_TRUNCATED_VALUES: return in.truncated_value;
+    default: return in.reward;
+    }
+}
+
+/* The gradient at the unmasked step t. `next` is t+, or span.end if there is none. */
 BSW_INLINE double gradient_of_step(gradient_kind kind, const bsw_operand *operand,
-                                   gradient_span span, int64_t t, adjoint_carry *carry) {
-    int64_t next = t + 1;
-    while (next < span.end && !gradient_flag(kind, operand, SLOT_MASK, span, next))
-        next++;
+                                   gradient_span span, int64_t t, int64_t next,
+                                   adjoint_carry *carry) {
     const step_flags flags = {gradient_flag(kind, operand, SLOT_TERMINATED, span, t),
                               gradient_flag(kind, operand, SLOT_TRUNCATED, span, t),
                               next < span.end};
@@ -83,15 +91,8 @@ BSW_INLINE double gradient_of_step(gradient_kind kind, const bsw_operand *operan
     const results upstream = {gradient_input(kind, operand, SLOT_UPSTREAM, span, t),
                               gradient_input(kind, operand, SLOT_UPSTREAM_2, span, t)};
     const adjoint in = adjoint_step(kind.formula, s, flags, sources_of(operand), upstream, carry);
-    switch (kind.wrt) {
-    case BSW_INPUT_VALUES: return in.value;
-    case BSW_INPUT_NEXT_VALUES: return in.following;
-    case BSW_INPUT_TRUNCATED_VALUES: return in.truncated_value;
-    case BSW_INPUT_GAMMA:
-    case BSW_INPUT_LAM:
-        return in.reward * slope_in_discount(kind, operand, span, t, next, s, flags);
-    default: return in.reward;
-    }
+    if (kind.wrt != BSW_INPUT_GAMMA && kind.wrt != BSW_INPUT_LAM) return slope_in(kind.wrt, in);
+    return in.reward * slope_in_discount(kind, operand, span, t, next, s, flags);
 }
 
 BSW_INLINE void write_gradient(int type, const bsw_operand *out, int64_t line, int64_t t,
@@ -100,14 +101,23 @@ BSW_INLINE void write_gradient(int type, const bsw_operand *out, int64_t line, i
                  gradient);
 }
 
-BSW_INLINE void walk_step(gradient_kind kind, const bsw_operand *operand, gradient_span span,
-                          int64_t t, adjoint_carry *carry) {
-    const double gradient = gradient_flag(kind, operand, SLOT_MASK, span, t)
-                                ? gradient_of_step(kind, operand, span, t, carry)
-                                : 0;
+BSW_INLINE void keep_gradient(gradient_kind kind, const bsw_operand *operand, gradient_span span,
+                              int64_t t, double gradient) {
     if (kind.wrt == BSW_INPUT_BOOTSTRAP) return;
     const bsw_operand *out = &operand[SLOT_OUT];
     write_gradient(kind.common ? (int)BSW_FLOAT32 : out->type, out, span.line, t, gradient);
+}
+
+BSW_INLINE void walk_step(gradient_kind kind, const bsw_operand *operand, gradient_span span,
+                          int64_t t, adjoint_carry *carry) {
+    double gradient = 0;
+    if (gradient_flag(kind, operand, SLOT_MASK, span, t)) {
+        int64_t next = t + 1;
+        while (next < span.end && !gradient_flag(kind, operand, SLOT_MASK, span, next))
+            next++;
+        gradient = gradient_of_step(kind, operand, span, t, next, carry);
+    }
+    keep_gradient(kind, operand, span, t, gradient);
 }
 
 BSW_INLINE void finish_walk(gradient_kind kind, const bsw_operand *operand, int64_t sequence,
@@ -117,15 +127,14 @@ BSW_INLINE void finish_walk(gradient_kind kind, const bsw_operand *operand, int6
         write_gradient(out->type, out, sequence, 0, carry.to_value);
 }
 
-/* Offsets are clamped, as a GPU's are unchecked. */
 BSW_INLINE void walk_sequence(gradient_kind kind, const bsw_operand *operand,
                               const bsw_offsets *offsets, int64_t steps, int64_t sequence) {
     gradient_span span = {sequence, sequence, steps};
     int64_t t = 0;
     if (offsets->data) {
         span.line = 0;
-        span.end = smaller(packed_start(offsets, sequence + 1), steps);
-        t = larger(packed_start(offsets, sequence), 0);
+        span.end = packed_start(offsets, sequence + 1);
+        t = packed_start(offsets, sequence);
     }
     adjoint_carry carry = {0, 0};
     for (; t < span.end; t++)

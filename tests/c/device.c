@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CHECK_CUDA(call) check_cuda(call, __LINE__)
 
@@ -105,4 +106,15 @@ void solve_on_device(const estimator *which, problem *made) {
     }
     for (int i = 0; i < input_count; i++)
         CHECK_CUDA(cudaFree(inputs[i].device));
+}
+
+void solve_twice_on_device(const estimator *which, problem *made) {
+    owned_array *out = &made->outputs[0];
+    solve_on_device(which, made);
+    void *first_run = memcpy(allocate(out->bytes, 1), out->memory, out->bytes);
+    array_erase(out);
+    solve_on_device(which, made);
+    CHECK(memcmp(first_run, out->memory, out->bytes) == 0, "%s: a second run changed the bits",
+          which->name);
+    free(first_run);
 }

@@ -14,4 +14,7 @@ bool skips_for_no_device(void);
  * allocation of their exact size, so that compute-sanitizer sees any access past them. */
 void solve_on_device(const estimator *which, problem *made);
 
+/* The same, and then checks that a second run gives the first output the same bits. */
+void solve_twice_on_device(const estimator *which, problem *made);
+
 #endif

@@ -10,7 +10,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const family families[] = {
     {"empty or tiny", 80, 0, 6, 0, 6},
@@ -23,14 +22,8 @@ static const family families[] = {
 
 static void check_random_problem(const reduction *which, const family *sizes) {
     problem *made = reduction_create(which, sizes);
-    owned_array *out = &made->outputs[0];
-    solve_on_device(&which->entry, made);
-    void *first_run = memcpy(allocate(out->bytes, 1), out->memory, out->bytes);
+    solve_twice_on_device(&which->entry, made);
     check_reduction(which, made);
-    solve_on_device(&which->entry, made);
-    CHECK(memcmp(first_run, out->memory, out->bytes) == 0, "%s: a second run changed the bits",
-          which->entry.name);
-    free(first_run);
     problem_free(made);
 }
 
