@@ -6,7 +6,7 @@
 
 extern const subcommand returns_command, advantages_command, episodes_command, audit_command;
 extern const subcommand check_command, evaluate_command, solve_command, simulate_command,
-    learn_command, draw_command;
+    average_command, learn_command, draw_command;
 
 #define ABOUT_MODEL                                                                                \
     "MODEL is delimited text with the columns state,action,next_state,probability,reward\n"        \

@@ -7,17 +7,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-static const subcommand *const commands[] = {&returns_command,
-                                             &advantages_command,
-                                             &episodes_command,
-                                             &audit_command,
-                                             &check_command,
-                                             &evaluate_command,
-                                             &solve_command,
-                                             &simulate_command,
-                                             &learn_command,
-                                             &draw_command,
-                                             NULL};
+static const subcommand *const commands[] = {
+    &returns_command,  &advantages_command, &episodes_command, &audit_command,
+    &check_command,    &evaluate_command,   &solve_command,    &average_command,
+    &simulate_command, &learn_command,      &draw_command,     NULL};
 
 static void print_overview(FILE *file) {
     (void)fputs("backsweep: returns, advantages and values for reinforcement learning\n\n"

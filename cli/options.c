@@ -214,7 +214,7 @@ static bool set_option(const option *o, const char *word, options *given, bsw_re
     switch (o->kind) {
     case FRACTION: return read_fraction(o, word, field, report);
     case COUNT: return read_count(o, word, field, report);
-    case TOLERANCE: return read_tolerance(o, word, field, report);
+    case TOLERANCE: given->has_tol = true; return read_tolerance(o, word, field, report);
     case SEED: return read_seed(word, field, report);
     case TEXT: *(const char **)field = word; return true;
     case PATH:

@@ -45,7 +45,7 @@ typedef struct options {
     const char *time_unit, *time_format; /* NULL unless given */
     bsw_text_options text;
     bsw_choices choices;
-    bool explain, minimize, per_file, help;
+    bool has_tol, explain, minimize, per_file, help;
 } options;
 
 typedef enum exit_status { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_BAD_INPUT = 2 } exit_status;

@@ -69,14 +69,14 @@ static bsw_array view(const answer *a, const void *data, bsw_type type) {
                        .shape = a->shape + !a->has_steps};
 }
 
-/* Where 15 digits would use up much of the tolerance, values get all 17, and read back exactly. */
-static void allow_for_printing(answer *a, double tol) {
+bool needs_every_digit(const double *values, int64_t count, double tol, double *bound) {
     double largest = 0;
-    for (int64_t i = 0; i < a->shape[0] * a->shape[1]; i++)
-        if (fabs(a->values[i]) > largest) largest = fabs(a->values[i]);
+    for (int64_t i = 0; i < count; i++)
+        if (fabs(values[i]) > largest) largest = fabs(values[i]);
     double rounding = 6e-15 * largest; /* 5e-15 to print, and the rest to read back */
-    a->every_digit = rounding > tol / 8 || a->bound + rounding > tol;
-    if (!a->every_digit) a->bound += rounding;
+    if (rounding > tol / 8 || *bound + rounding > tol) return true;
+    *bound += rounding;
+    return false;
 }
 
 static bool compute(answer *a, const options *given, bool optimal, bsw_report *report) {
@@ -101,7 +101,7 @@ static bool compute(answer *a, const options *given, bool optimal, bsw_report *r
                    report))
         return false;
     a->bound = results.error_bound;
-    allow_for_printing(a, given->tol);
+    a->every_digit = needs_every_digit(a->values, a->shape[0] * a->shape[1], given->tol, &a->bound);
     return true;
 }
 

@@ -110,6 +110,14 @@ def check(
 evaluate = check
 solve = check
 
+# These three give error_bound.
+def average(
+    model: object, policy: _Arrays | None, inputs: _Arrays, outputs: _Arrays, show: _Progress, /
+) -> float: ...
+
+occupancy = average
+stationary = average
+
 # cut_off, cut_runs, bias_bound and the steps
 def simulate(
     model: object,

@@ -1,6 +1,7 @@
 /* backsweep._core */
 #include "audit.h"
 #include "datasets.h"
+#include "longrun.h"
 #include "models.h"
 #include "plan.h"
 #include "planning.h"
@@ -103,6 +104,9 @@ static PyMethodDef methods[] = {
     {"check", bsw_python_check, METH_VARARGS, NULL},
     {"evaluate", bsw_python_evaluate, METH_VARARGS, NULL},
     {"solve", bsw_python_solve, METH_VARARGS, NULL},
+    {"average", bsw_python_average, METH_VARARGS, NULL},
+    {"occupancy", bsw_python_occupancy, METH_VARARGS, NULL},
+    {"stationary", bsw_python_stationary, METH_VARARGS, NULL},
     {"simulate", bsw_python_simulate, METH_VARARGS, NULL},
     {"learn", bsw_python_learn, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

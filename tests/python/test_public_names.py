@@ -36,6 +36,7 @@ SIMULATE = f"simulate {MODEL} --policy uniform --runs 1 --seed 1"
 TABLES = {
     "advantages": "advantages - --gamma 1 --lam 1",
     "audit": "audit - --gamma 1 --column value",
+    "average": "average examples/lake.csv",
     "check": f"check {MODEL} --values examples/lake-values.csv",
     "episodes": "episodes -",
     "evaluate": f"evaluate {MODEL} --policy uniform",

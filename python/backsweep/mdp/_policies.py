@@ -34,6 +34,9 @@ def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict
             )
         return {}
     if isinstance(policy, _Solution):
+        # A result's own array cannot hold the mixtures of a policy that it was given.
+        if (given := getattr(policy, "_given_policy", None)) is not None:
+            return dict(given)
         policy = policy.policy
         # Otherwise a square one would be read as probabilities.
         if policy.ndim == 2 and len(policy) != horizon:

@@ -1,0 +1,46 @@
+/* LU factors of the equations of one class of a Markov chain, for solving them in both directions.
+ */
+#ifndef BSW_MDP_FACTORS_H
+#define BSW_MDP_FACTORS_H
+
+#include "mdp/model/model.h"
+
+/* Rows of a sparse matrix. A row may name a state twice. */
+typedef struct {
+    int64_t *first; /* [rows + 1] */
+    int32_t *state;
+    double *rate;
+    int64_t capacity; /* of `state` and `rate` */
+} bsw_sparse;
+
+/* The matrix A, for which (A x)[s] = exit[s] * x[s] + the sum of rate * (x[s] - x[next]). For a
+ * chain that is I - P. No row names its own state. */
+typedef struct {
+    int32_t count;
+    bsw_sparse rows;
+    double *exit;    /* [count] */
+    double roundoff; /* covers the relative error of each number, and of a sum over a row */
+} bsw_rates;
+
+typedef struct bsw_factors bsw_factors;
+
+/* For up to this many states. NULL if memory ran out. */
+bsw_factors *bsw_factors_new(int64_t states);
+void bsw_factors_free(bsw_factors *factors);
+
+typedef struct {
+    bool finished; /* within a budget of work and memory that grows with the matrix */
+    bool complete; /* nothing was dropped */
+    /* If complete, this bounds the relative error of each element of a solution, for a right side
+     * of one sign, barring underflow. */
+    double roundoff;
+} bsw_factoring;
+
+/* In long rows, drops what is below the share `drop` of its row. */
+bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
+                      bsw_factoring *outcome, const bsw_context *context);
+
+/* Replaces b by the x of A x = b, or of x A = b. */
+void bsw_substitute(const bsw_factors *factors, bool transposed, double *x);
+
+#endif
