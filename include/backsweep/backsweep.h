@@ -109,8 +109,8 @@ typedef struct bsw_args {
     /* n-step windows and replay buffers. */
     bsw_array n;         /* a whole number, at least 1 */
     bsw_array at;        /* integers: flat indices into rewards, in C order */
-    bsw_array head;      /* a number: the time index of a ring buffer's oldest step; by default 0 */
-    bsw_array ring_size; /* a number: the steps that it holds; by default all */
+    bsw_array head;      /* the time index of a ring buffer's oldest step; by default 0 */
+    bsw_array ring_size; /* the steps that it holds; by default all. "size" in messages */
 
     /* Q targets: the shape of rewards, and a last axis of actions. */
     bsw_array next_q;
@@ -131,6 +131,17 @@ typedef struct bsw_args {
     bsw_array upstream;         /* the gradient of a loss in the estimator's first output */
     bsw_array upstream_returns; /* and in gae's second; by default 0 */
     bsw_array result;           /* that first output itself */
+
+    /* In place of `at`: integers with a first axis of an entry for each axis of rewards. */
+    bsw_array index;
+
+    /* Turns. */
+    bsw_array per;   /* a number: a bsw_per */
+    bsw_array turns; /* a whole number: the length of an axis of turns */
+
+    /* Distributions. */
+    bsw_array support;    /* the atoms: 1-D, finite and rising */
+    bsw_array next_probs; /* the shape of rewards, and a last axis of atoms */
 } bsw_args;
 
 typedef enum bsw_device { BSW_CPU = 0, BSW_CUDA = 1 } bsw_device;
@@ -227,15 +238,16 @@ BSW_API bsw_status bsw_vtrace(const bsw_args *args, const bsw_array *advantages,
 BSW_API bsw_status bsw_retrace(const bsw_args *args, const bsw_array *returns,
                                const bsw_context *context);
 
-/* For a replay buffer, in the shape of `at` if it is given:
+/* For a replay buffer, in the shape of `at`, or of index[0], if either is given:
  *   rewards    the discounted sum of up to n, stopping after a step that does not go on
  *   discounts  the weight of the value after them; 0 if the last was terminated
  *   last       int64: the time index of the last step used, or -1 where masked
  * A sequence starts at `head`, wraps, and holds ring_size steps; its other slots count as masked.
+ * Each of those two is a number, or an integer array with no axes, which a GPU reads for itself.
  * Packed sequences do not wrap: with offsets, head and ring_size must keep their defaults.
- * Only the steps that `at` leads to are read and checked. An `at` that is negative, too large or
- * at an empty slot is an error, or on a GPU gives the results of a masked step.
- * Needs rewards, gamma and n. Takes terminated, truncated, at, head and ring_size. */
+ * Only the steps that `at` or index leads to are read and checked. An entry that is negative, too
+ * large or at an empty slot is an error, or on a GPU gives the results of a masked step.
+ * Needs rewards, gamma and n. Takes terminated, truncated, head, ring_size, and at or index. */
 BSW_API bsw_status bsw_nstep_transitions(const bsw_args *args, const bsw_array *rewards,
                                          const bsw_array *discounts, const bsw_array *last,
                                          const bsw_context *context);
@@ -244,6 +256,30 @@ BSW_API bsw_status bsw_nstep_transitions(const bsw_args *args, const bsw_array *
  * Needs rewards, and scores in the shape of a bootstrap. */
 BSW_API bsw_status bsw_add_scores(const bsw_args *args, const bsw_array *rewards,
                                   const bsw_context *context);
+
+/* A turn is a run of unmasked steps in one sequence. */
+typedef enum bsw_per { BSW_PER_SEQUENCE = 0, BSW_PER_TURN = 1 } bsw_per;
+
+/* BSW_BOOL in the shape of mask: true at each turn's last step. Needs mask. */
+BSW_API bsw_status bsw_turn_ends(const bsw_args *args, const bsw_array *ends,
+                                 const bsw_context *context);
+
+/* Sums of the unmasked steps of x. Per sequence they have its shape without the time axis. Per turn
+ * an axis of `turns` takes that one's place, padded with 0. With offsets they are [sequences] or
+ * [sequences, turns]. Too few turns is an error, or on a GPU drops the later ones.
+ * Needs x and per. Takes turns: by default what bsw_count_turns gives, so a GPU needs it. */
+BSW_API bsw_status bsw_totals(const bsw_args *args, const bsw_array *totals,
+                              const bsw_context *context);
+
+/* The most turns in any sequence, for the args of bsw_totals per turn. On the CPU only. */
+BSW_API bsw_status bsw_count_turns(const bsw_args *args, int64_t *count,
+                                   const bsw_context *context);
+
+/* In the shape of mask: the value of each unmasked step's sequence or turn, and 0 elsewhere. Too
+ * few turns is an error, or on a GPU gives the later ones 0.
+ * Needs mask, per, and values in the shape of a bootstrap, or of totals per turn. */
+BSW_API bsw_status bsw_spread(const bsw_args *args, const bsw_array *steps,
+                              const bsw_context *context);
 
 /* y[t] = x[t] + decay[t] * y[t+], where t+ is the step before t if reverse is 0.
  * Needs x and decay. Takes reverse, and initial (by default 0): y just outside the sequence. */
@@ -298,13 +334,24 @@ BSW_API bsw_status bsw_episode_returns(const bsw_args *args, const bsw_array *se
                                        const bsw_array *returns, const bsw_array *ending,
                                        const bsw_context *context);
 
-/* These three have no time axis. */
+/* The estimators from here on have no time axis. */
 
 /* r + gamma * max(next_q) over the last axis, or r where terminated or no action is legal. Either
  * select_q picks the action (the first of ties), or policy weighs them all.
  * Needs rewards, next_q and gamma. Takes terminated, legal, and select_q or policy. */
 BSW_API bsw_status bsw_q_targets(const bsw_args *args, const bsw_array *targets,
                                  const bsw_context *context);
+
+/* The shape of x and a last axis of atoms: x, clipped to the support, shared between its two
+ * neighbours there so that their mean is x. A NaN gives NaN at every atom. Needs x and support. */
+BSW_API bsw_status bsw_two_hot(const bsw_args *args, const bsw_array *probs,
+                               const bsw_context *context);
+
+/* In the shape of next_probs: the sum over j of next_probs[j] * two_hot(r + gamma * support[j]), or
+ * two_hot(r) where terminated. A probability that is used and not finite gives NaN at every atom.
+ * Needs rewards, next_probs, support and gamma. Takes terminated. */
+BSW_API bsw_status bsw_categorical_targets(const bsw_args *args, const bsw_array *targets,
+                                           const bsw_context *context);
 
 typedef enum bsw_baseline { BSW_BASELINE_MEAN = 0, BSW_BASELINE_LEAVE_ONE_OUT = 1 } bsw_baseline;
 typedef enum bsw_scale { BSW_SCALE_STD = 0, BSW_SCALE_BATCH = 1, BSW_SCALE_NONE = 2 } bsw_scale;

@@ -4,6 +4,8 @@
   ``vtrace``, ``retrace``, ``episode_returns`` and ``scan``.
 - For replay buffers: ``nstep_transitions`` and ``q_targets``.
 - For language models: ``add_scores``, ``group_advantages`` and ``whiten``.
+- For turns and whole sequences: ``turn_ends``, ``totals`` and ``spread``.
+- For distributional critics: ``two_hot`` and ``categorical_targets``.
 - ``audit`` and ``probe`` say what is wrong with your own result or function, and
   ``testing.assert_correct`` does so in a test.
 - ``annotate`` adds returns to a table, a file or a dataset.
@@ -25,11 +27,13 @@ from ._audit.report import Finding, Formula, Report
 from ._config import get_num_threads, set_num_threads, show_config
 from ._core import version as __version__
 from ._datasets import annotate
+from ._estimators.distributions import categorical_targets, two_hot
 from ._estimators.nstep import nstep_returns, nstep_transitions
 from ._estimators.off_policy import q_targets, retrace, vtrace
 from ._estimators.on_policy import gae, lambda_returns, td_targets
 from ._estimators.returns import episode_returns, returns, scan
 from ._estimators.scores import add_scores, group_advantages, whiten
+from ._estimators.turns import spread, totals, turn_ends
 from ._types import Advantages, Episodes, Transitions
 
 __all__ = [
@@ -43,6 +47,7 @@ __all__ = [
     "add_scores",
     "annotate",
     "audit",
+    "categorical_targets",
     "episode_returns",
     "gae",
     "get_num_threads",
@@ -58,8 +63,12 @@ __all__ = [
     "scan",
     "set_num_threads",
     "show_config",
+    "spread",
     "td_targets",
     "testing",
+    "totals",
+    "turn_ends",
+    "two_hot",
     "vtrace",
     "whiten",
 ]

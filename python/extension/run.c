@@ -9,8 +9,11 @@ enum { WORTH_RELEASING_GIL = 1 << 14 };
 
 static PyThreadState *release_gil_if_large(const python_call *call) {
     const bsw_args *args = &call->args;
-    const bsw_array *work =
-        args->at.type ? &args->at : argument_in(args, lead_of(call->estimator->signature));
+    const bsw_array *work = args->at.type      ? &args->at
+                            : args->index.type ? &args->index
+                            : args->next_probs.type
+                                ? &args->next_probs
+                                : argument_in(args, lead_of(call->estimator->signature));
     const bool large = work->ndim <= BSW_MAX_AXES && element_count(work) >= WORTH_RELEASING_GIL;
     return large ? PyEval_SaveThread() : NULL;
 }

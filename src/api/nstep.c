@@ -8,13 +8,38 @@
 
 enum { TRANSITION_OUTPUTS = 3 };
 
-static bsw_status read_nstep(bsw_nstep *nstep, const bsw_call *call, bool transitions) {
+/* Makes a number of a head or a size that is an array on the CPU. */
+static bsw_status read_if_array(bsw_call *call, int id) {
+    const bsw_array *array = argument_in(call->args, id);
+    if (!is_array(array->type)) return BSW_OK;
+    if (array->ndim || !is_whole(array->type)) {
+        return BSW_FAIL(&call->context, BSW_BAD_TYPE,
+                        "%s is %s with shape %s, expected an integer, or an array of one with no "
+                        "axes: every sequence shares it",
+                        bsw_arguments[id].name, type_name(array->type), shape_phrase(array).text);
+    }
+    if (call->context.device != BSW_CPU || call->context.scratch_needed) return BSW_OK;
+    const double number = read_element(array->type, array->data, 0);
+    if (!in_range(bsw_arguments[id].range, number)) return bsw_out_of_range(call, id, "", number);
+    if (call->args != &call->widened) call->widened = *call->args;
+    call->args = &call->widened;
+    *(bsw_array *)argument_in(call->args, id) = BSW_NUMBER(number);
+    return BSW_OK;
+}
+
+static int64_t if_number(const bsw_array *array, int64_t otherwise) {
+    return array->type == BSW_SCALAR ? whole_or(array, otherwise) : otherwise;
+}
+
+static bsw_status read_nstep(bsw_nstep *nstep, bsw_call *call, bool transitions) {
+    BSW_TRY(read_if_array(call, ARG_head));
+    BSW_TRY(read_if_array(call, ARG_ring_size));
     const bsw_args *args = call->args;
     const int64_t steps = call->lead->shape[call->axis];
     *nstep = (bsw_nstep){.n = smaller(whole_or(&args->n, 1), larger(steps, 1)),
                          .steps = steps,
-                         .head = whole_or(&args->head, 0),
-                         .held = whole_or(&args->ring_size, steps),
+                         .head = if_number(&args->head, 0),
+                         .held = if_number(&args->ring_size, steps),
                          .transitions = transitions};
     if (nstep->head >= larger(steps, 1)) {
         return BSW_FAIL(&call->context, BSW_BAD_VALUE,
@@ -24,10 +49,10 @@ static bsw_status read_nstep(bsw_nstep *nstep, const bsw_call *call, bool transi
                         shape_phrase(call->lead).text);
     }
     if (nstep->held > steps) {
-        return BSW_FAIL(
-            &call->context, BSW_BAD_VALUE,
-            "the ring's size is %s, expected at most %" PRId64 " steps, as rewards has shape %s",
-            bsw_number_phrase(args->ring_size.number).text, steps, shape_phrase(call->lead).text);
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                        "size is %s, expected at most %" PRId64 " steps, as rewards has shape %s",
+                        bsw_number_phrase(args->ring_size.number).text, steps,
+                        shape_phrase(call->lead).text);
     }
     if (args->offsets.type && (nstep->head || nstep->held < steps)) {
         return BSW_FAIL(&call->context, BSW_BAD_VALUE,
@@ -45,6 +70,8 @@ static bsw_operand operand_of(const bsw_array *array, int64_t step_stride) {
     if (!array->type) return (bsw_operand){.type = BSW_ABSENT};
     return (bsw_operand){.type = array->type, .data = array->data, .step_stride = step_stride};
 }
+
+#define RING_OF(args) (&(bsw_ring){operand_of(&(args)->head, 0), operand_of(&(args)->ring_size, 0)})
 
 static int64_t stride_if_any(const bsw_array *array, int axis) {
     return array->type && !is_single(array) ? stride_of(array, axis) : 0;
@@ -68,27 +95,24 @@ static void describe_buffer(bsw_samples *samples, const bsw_call *call, const bs
             samples->axis[axis].stride[input] = stride_if_any(inputs[input], axis);
         }
     }
-    if (!args->offsets.type) return;
-    samples->offsets = (bsw_offsets){.data = args->offsets.data,
-                                     .type = args->offsets.type,
-                                     .stride = stride_of(&args->offsets, 0),
-                                     .count = args->offsets.shape[0] - 1};
+    samples->offsets = offsets_of(&args->offsets);
 }
 
-static void describe_batch(bsw_samples *samples, const bsw_array *at,
+static void describe_batch(bsw_samples *samples, const bsw_args *args,
                            const bsw_array *const *outputs) {
-    samples->at = operand_of(at, 0);
+    samples->by_axis = args->index.type;
+    const bsw_array *at = samples->by_axis ? &args->index : &args->at;
+    samples->at = operand_of(at, samples->by_axis ? stride_of(at, 0) : 0);
     samples->operand[SLOT_OUT] = operand_of(outputs[0], 0);
     samples->operand[SLOT_OUT_2] = operand_of(outputs[1], 0);
     samples->operand[SLOT_LAST] = operand_of(outputs[2], 0);
     samples->count = element_count(outputs[0]);
     samples->batch_ndim = outputs[0]->ndim;
     for (int axis = 0; axis < samples->batch_ndim; axis++) {
-        samples->batch_axis[axis].length = at->shape[axis];
-        for (int array = 0; array < SAMPLE_ARRAYS; array++) {
-            samples->batch_axis[axis].stride[array] =
-                stride_of(array ? outputs[array - 1] : at, axis);
-        }
+        samples->batch_axis[axis].length = outputs[0]->shape[axis];
+        samples->batch_axis[axis].stride[0] = stride_of(at, axis + samples->by_axis);
+        for (int array = 1; array < SAMPLE_ARRAYS; array++)
+            samples->batch_axis[axis].stride[array] = stride_of(outputs[array - 1], axis);
     }
 }
 
@@ -107,19 +131,39 @@ static bsw_status check_at_form(const bsw_call *call, const bsw_array *at) {
                     type_name(at->type));
 }
 
+static bsw_status check_index_form(const bsw_call *call, const bsw_array *index) {
+    if (call->args->at.type) {
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                        "at and index were both given, expected one: at holds flat indices, and "
+                        "index one for each axis");
+    }
+    const int64_t entries = is_single(index) ? 0 : index->shape[0];
+    if (entries != call->lead->ndim) {
+        return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                        "index has a length of %" PRId64
+                        ", expected %d: an entry for each axis of rewards, which has shape %s",
+                        entries, call->lead->ndim, shape_phrase(call->lead).text);
+    }
+    if (is_whole(index->type) || element_count(index) == 0) return BSW_OK;
+    return BSW_FAIL(&call->context, BSW_BAD_TYPE, "index is %s, expected integers",
+                    type_name(index->type));
+}
+
 static bsw_status sample(const bsw_call *call, const bsw_nstep *nstep,
                          const bsw_array *const *outputs) {
-    const bsw_array *at = &call->args->at;
-    BSW_TRY(check_at_form(call, at));
-    BSW_TRY(bsw_check_outputs(call, outputs, is_single(at) ? &(bsw_array){.ndim = 0} : at));
+    const bsw_args *args = call->args;
+    BSW_TRY(args->index.type ? check_index_form(call, &args->index)
+                             : check_at_form(call, &args->at));
+    const bsw_array batch = batch_shape(args);
+    BSW_TRY(bsw_check_outputs(call, outputs, &batch));
     if (call->context.scratch_needed) return BSW_OK;
     bsw_samples samples;
     describe_buffer(&samples, call, nstep);
-    describe_batch(&samples, at, outputs);
+    describe_batch(&samples, args, outputs);
     const bool on_cpu = call->context.device == BSW_CPU;
     if (on_cpu) BSW_TRY(bsw_check_samples(call, &samples));
     if (samples.count == 0) return BSW_OK;
-    if (!on_cpu) return ON_CUDA(bsw_cuda_nstep_samples(&samples, &call->context));
+    if (!on_cpu) return ON_CUDA(bsw_cuda_nstep_samples(&samples, RING_OF(args), &call->context));
     bsw_nstep_samples(&samples, call->context.threads);
     return BSW_OK;
 }
@@ -142,7 +186,8 @@ static bsw_status write_every_window(const bsw_call *call, const bsw_job *job,
     if (on_cpu && call->context.scratch_needed) return BSW_OK;
     if (on_cpu) BSW_TRY(check_held_data(call, job, nstep));
     if (job_size(job) == 0) return BSW_OK;
-    if (!on_cpu) return ON_CUDA(bsw_cuda_nstep_windows(job, nstep, &call->context));
+    if (!on_cpu)
+        return ON_CUDA(bsw_cuda_nstep_windows(job, nstep, RING_OF(call->args), &call->context));
     return bsw_nstep_windows(job, nstep, &call->context);
 }
 
@@ -178,7 +223,7 @@ bsw_status bsw_nstep_transitions(const bsw_args *args, const bsw_array *rewards,
     bsw_job job;
     BSW_TRY(bsw_open_call(&call, signature_of(BSW_NSTEP_TRANSITIONS), args, context));
     BSW_TRY(read_nstep(&nstep, &call, true));
-    if (call.args->at.type) return sample(&call, &nstep, outputs);
+    if (call.args->at.type || call.args->index.type) return sample(&call, &nstep, outputs);
     BSW_TRY(bsw_check_outputs(&call, outputs, call.lead));
     fold_transitions(&job, &call, outputs);
     return write_every_window(&call, &job, &nstep);

@@ -58,7 +58,7 @@ static bsw_status check_legal_flags(const bsw_call *call) {
     bsw_flat flags;
     bsw_walk_in_c_order(&walk, legal);
     bsw_flatten(&flags, legal, &walk);
-    int64_t bad = bsw_find_bad_flag(&flags, element_count(legal));
+    int64_t bad = bsw_find_bad_flag(&flags, 0, element_count(legal));
     if (bad < 0) return BSW_OK;
     const double number = read_flat(&flags, bad);
     int64_t index[BSW_MAX_AXES];

@@ -16,12 +16,6 @@ static void describe_entries(bsw_entries *entries, const bsw_call *call, const b
     bsw_flatten(&entries->out, out, walk);
 }
 
-static void describe_lines(bsw_lines *lines, const bsw_array *array, const bsw_walk *walk,
-                           int time_axis) {
-    bsw_flatten(&lines->first, array, walk);
-    lines->step_stride = array->type ? stride_of(array, time_axis) : 0;
-}
-
 static void describe_sequences(bsw_score_job *job, const bsw_call *call, const bsw_array *out,
                                bsw_offsets offsets) {
     const bsw_array *rewards = call->lead;
@@ -36,10 +30,8 @@ static void describe_sequences(bsw_score_job *job, const bsw_call *call, const b
     describe_lines(&job->out, out, &walk, call->axis);
     if (!is_single(scores) && offsets.data) {
         bsw_walk_in_c_order(&walk, scores);
-    } else if (!is_single(scores) && scores->ndim < rewards->ndim) {
-        walk.shape = scores->shape;
-        for (int at = 0; at < walk.count; at++)
-            walk.axis[at] -= walk.axis[at] > call->axis;
+    } else if (!is_single(scores)) {
+        walk_without_axis(&walk, scores, call->axis);
     }
     bsw_flatten(&job->scores, scores, &walk);
 }

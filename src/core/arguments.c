@@ -1,7 +1,10 @@
 #include "core/arguments.h"
 
+/* In bsw_args, `size` was taken. */
+#define NAME_OF(member) (ARG_##member == ARG_ring_size ? "size" : #member)
+
 const bsw_argument bsw_arguments[ARG_COUNT] = {
-#define X(name, form, range, slot) {#name, offsetof(bsw_args, name), form, range, slot},
+#define X(name, form, range, slot) {NAME_OF(name), offsetof(bsw_args, name), form, range, slot},
     BSW_ARGUMENTS(X)
 #undef X
 };

@@ -63,8 +63,13 @@ typedef enum {
     X(pg_rho_max, FORM_OPTION, RANGE_NOT_NEGATIVE, SLOT_NONE)                                      \
     X(n, FORM_OPTION, RANGE_COUNT, SLOT_NONE)                                                      \
     X(at, FORM_INDICES, RANGE_ANY, SLOT_NONE)                                                      \
-    X(head, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                   \
-    X(ring_size, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                              \
+    X(head, FORM_SHARED, RANGE_INDEX, SLOT_NONE)                                                   \
+    X(ring_size, FORM_SHARED, RANGE_INDEX, SLOT_NONE)                                              \
+    X(index, FORM_INDICES, RANGE_ANY, SLOT_NONE)                                                   \
+    X(per, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                    \
+    X(turns, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                  \
+    X(support, FORM_SHARED, RANGE_ANY, SLOT_NONE)                                                  \
+    X(next_probs, FORM_OWN_DATA, RANGE_ANY, SLOT_NONE)                                             \
     X(next_q, FORM_OWN_DATA, RANGE_ANY, SLOT_NONE)                                                 \
     X(select_q, FORM_OWN_DATA, RANGE_ANY, SLOT_NONE)                                               \
     X(policy, FORM_OWN_DATA, RANGE_ANY, SLOT_NONE)                                                 \

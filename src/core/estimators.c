@@ -7,6 +7,33 @@
 static void like_the_samples(const bsw_args *args, int lead, int output, bsw_shape *shape) {
     (void)output;
     shape->like = args->at.type ? ARG_at : lead;
+    if (args->index.type) add_axes(shape, ARG_index, 1, args->index.ndim);
+}
+
+void bsw_parts_shape(const bsw_args *args, int lead, bsw_length turns, bsw_shape *shape) {
+    const int ndim = argument_in(args, lead)->ndim;
+    const double axis = number_or(&args->axis, 0);
+    const int time = axis >= -ndim && axis < ndim ? ((int)axis + ndim) % ndim : 0;
+    if (args->offsets.type) add_length(shape, (bsw_length){ARG_offsets, 0, 1});
+    add_axes(shape, lead, 0, time);
+    if (args->per.number == BSW_PER_TURN) add_length(shape, turns);
+    add_axes(shape, lead, time + 1, ndim);
+}
+
+static void per_sequence_or_turn(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)output;
+    const bsw_length turns = {args->turns.type ? ARG_turns : COUNTED, ITS_VALUE, 0};
+    bsw_parts_shape(args, lead, turns, shape);
+}
+
+static void with_atoms(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)output;
+    if (args->next_probs.type) {
+        shape->like = ARG_next_probs;
+        return;
+    }
+    add_axes(shape, lead, 0, argument_in(args, lead)->ndim);
+    add_length(shape, (bsw_length){ARG_support, 0, 0});
 }
 
 static void row_per_episode(const bsw_args *args, int lead, int output, bsw_shape *shape) {
@@ -78,7 +105,8 @@ const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT] = {
                               .entry.one = bsw_group_advantages},
     [BSW_NSTEP_TRANSITIONS] = {{.name = "nstep_transitions",
                                 .needs = ARG(rewards) | ARG(gamma) | ARG(n),
-                                .takes = WITH_ENDS | ARG(at) | ARG(head) | ARG(ring_size),
+                                .takes =
+                                    WITH_ENDS | ARG(at) | ARG(index) | ARG(head) | ARG(ring_size),
                                 .output_count = 3,
                                 .output = {{"out (rewards)", BSW_ABSENT},
                                            {"out (discounts)", BSW_ABSENT},
@@ -116,6 +144,43 @@ const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT] = {
     [BSW_WHITEN] =
         {{.name = "whiten", .needs = ARG(x), .takes = ARG(mask) | ARG(eps) | ARG(ddof), ONE_OUTPUT},
          .entry.one = bsw_whiten},
+    [BSW_TURN_ENDS] = {{.name = "turn_ends",
+                        .needs = ARG(mask),
+                        .takes = OVER_TIME,
+                        .output_count = 1,
+                        .output = {{"out", BSW_BOOL}}},
+                       .entry.one = bsw_turn_ends,
+                       .traits = INDEPENDENT},
+    [BSW_TOTALS] = {{.name = "totals",
+                     .needs = ARG(x) | ARG(per),
+                     .takes = OVER_TIME | ARG(turns),
+                     ONE_OUTPUT},
+                    .entry.one = bsw_totals,
+                    .traits = INDEPENDENT,
+                    .shape = per_sequence_or_turn,
+                    .count = bsw_count_turns,
+                    .uncounted = "needs turns under tracing and on a GPU, where it cannot count "
+                                 "them: pass the most that any sequence may have"},
+    [BSW_SPREAD] = {{.name = "spread",
+                     .needs = ARG(values) | ARG(mask) | ARG(per),
+                     .takes = OVER_TIME,
+                     .lead = ARG(mask),
+                     .own = ARG(values),
+                     ONE_OUTPUT},
+                    .entry.one = bsw_spread,
+                    .traits = INDEPENDENT},
+    [BSW_TWO_HOT] = {{.name = "two_hot", .needs = ARG(x) | ARG(support), ONE_OUTPUT},
+                     .entry.one = bsw_two_hot,
+                     .traits = INDEPENDENT,
+                     .shape = with_atoms},
+    [BSW_CATEGORICAL_TARGETS] = {{.name = "categorical_targets",
+                                  .needs =
+                                      ARG(rewards) | ARG(next_probs) | ARG(support) | ARG(gamma),
+                                  .takes = ARG(terminated),
+                                  ONE_OUTPUT},
+                                 .entry.one = bsw_categorical_targets,
+                                 .traits = INDEPENDENT,
+                                 .shape = with_atoms},
 };
 
 bsw_signature bsw_gradient_signature(int estimator) {

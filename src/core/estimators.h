@@ -19,6 +19,11 @@ enum {
     BSW_Q_TARGETS,
     BSW_ADD_SCORES,
     BSW_WHITEN,
+    BSW_TURN_ENDS,
+    BSW_TOTALS,
+    BSW_SPREAD,
+    BSW_TWO_HOT,
+    BSW_CATEGORICAL_TARGETS,
     BSW_ESTIMATOR_COUNT
 };
 
@@ -53,6 +58,9 @@ extern const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT];
 static inline const bsw_signature *signature_of(int estimator) {
     return &bsw_estimators[estimator].signature;
 }
+
+/* The shape of totals: an entry for each sequence of `lead`, or per turn an axis of `turns`. */
+void bsw_parts_shape(const bsw_args *args, int lead, bsw_length turns, bsw_shape *shape);
 
 /* What bsw_gradient takes for a DIFFERENTIABLE estimator, but for its name. */
 bsw_signature bsw_gradient_signature(int estimator);

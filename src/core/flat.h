@@ -51,6 +51,14 @@ void bsw_walk_in_c_order(bsw_walk *walk, const bsw_array *array);
 /* Over every axis but `skipped`, which may be -1. */
 void bsw_walk_in_memory_order(bsw_walk *walk, const bsw_array *array, int skipped);
 
+/* For a walk that skips `axis`, and an array that may lack it. */
+static inline void walk_without_axis(bsw_walk *walk, const bsw_array *array, int axis) {
+    if (array->ndim > walk->count) return;
+    walk->shape = array->shape;
+    for (int at = 0; at < walk->count; at++)
+        walk->axis[at] -= walk->axis[at] > axis;
+}
+
 /* `array` has the walk's shape with any axes at size 1, or is a number, or is absent. */
 void bsw_flatten(bsw_flat *flat, const bsw_array *array, const bsw_walk *walk);
 #endif

@@ -110,19 +110,10 @@ void bsw_fold(bsw_job *job, const bsw_call *call, const bsw_array *const *output
     job->contracting = job->limits.c_max <= 1 && !is_array(args->decay.type) &&
                        fabs(number_or(&args->decay, 1)) <= 1;
 
-    job->offsets = (bsw_offsets){0};
-    const bsw_array *offsets = &call->args->offsets;
-    if (offsets->type) {
-        job->offsets =
-            (bsw_offsets){.data = offsets->data ? offsets->data : offsets, /* NULL in a query */
-                          .type = offsets->type,
-                          .stride = stride_of(offsets, 0),
-                          .count = offsets->shape[0] - 1};
-        const bsw_array *bootstrap = arrays[SLOT_BOOTSTRAP];
-        if (bootstrap && !is_single(bootstrap)) {
-            sequences.stride[SLOT_BOOTSTRAP] = stride_of(bootstrap, 0);
-        }
-    }
+    job->offsets = offsets_of(&args->offsets);
+    const bsw_array *bootstrap = arrays[SLOT_BOOTSTRAP];
+    if (job->offsets.data && bootstrap && !is_single(bootstrap))
+        sequences.stride[SLOT_BOOTSTRAP] = stride_of(bootstrap, 0);
     for (int slot = 0; slot < SLOT_COUNT; slot++)
         set_operand(&job->operand[slot], arrays[slot], time.stride[slot], sequences.stride[slot]);
 }

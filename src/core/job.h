@@ -87,6 +87,14 @@ BSW_EXTERN const bsw_operand *bsw_plane(const bsw_job *job, int64_t plane,
 #ifndef __cplusplus
 #include "core/call.h"
 
+static inline bsw_offsets offsets_of(const bsw_array *offsets) {
+    if (!offsets->type) return (bsw_offsets){0};
+    return (bsw_offsets){.data = offsets->data ? offsets->data : offsets, /* NULL in a query */
+                         .type = offsets->type,
+                         .stride = stride_of(offsets, 0),
+                         .count = offsets->shape[0] - 1};
+}
+
 typedef enum { ORDER_FASTEST, ORDER_KEPT /* sequences stay in C order */ } bsw_order;
 
 /* `outputs` go into the slots from SLOT_OUT on. */

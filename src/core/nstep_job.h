@@ -14,6 +14,22 @@ typedef struct {
     bool transitions;
 } bsw_nstep;
 
+/* A head and a size that only a GPU can read. Without data, a bsw_nstep's own number stands. */
+typedef struct {
+    bsw_operand head, size;
+} bsw_ring;
+
+/* Nothing has checked them, so they are kept inside the buffer. */
+BSW_INLINE bsw_nstep with_ring(bsw_nstep nstep, const bsw_ring *ring) {
+    if (ring->head.data) {
+        nstep.head = clamped(read_whole(ring->head.type, ring->head.data, 0), 0, nstep.steps - 1);
+    }
+    if (ring->size.data) {
+        nstep.held = clamped(read_whole(ring->size.type, ring->size.data, 0), 0, nstep.steps);
+    }
+    return nstep;
+}
+
 enum {
     SAMPLED_REWARDS,
     SAMPLED_GAMMA,
@@ -30,13 +46,14 @@ BSW_INLINE bsw_slot sampled_slot(int input) {
                                     : (bsw_slot)(SLOT_TERMINATED + input - SAMPLED_TERMINATED);
 }
 
-/* A call with `at`. Its axes are not folded, since `at` counts over them in C order. */
+/* A call with `at` or `index`. Its axes are not folded, since `at` counts over them in C order. */
 typedef struct {
     bsw_nstep nstep;
     bsw_operand operand[SLOT_COUNT];
-    bsw_operand at;
+    bsw_operand at; /* or index, whose step_stride leads from one axis's entries to the next's */
+    bool by_axis;   /* it is index */
     bsw_offsets offsets;
-    int64_t count, buffer_size; /* the elements of `at`, and of rewards */
+    int64_t count, buffer_size; /* the samples, and the elements of rewards */
     int ndim, time_axis, batch_ndim;
     struct {
         int64_t length, stride[SAMPLED_INPUTS];

@@ -30,6 +30,15 @@ typedef struct {
     int64_t step_stride;
 } bsw_lines;
 
+#ifndef __cplusplus
+/* `walk` runs over every axis but that of the lines. */
+static inline void describe_lines(bsw_lines *lines, const bsw_array *array, const bsw_walk *walk,
+                                  int axis) {
+    bsw_flatten(&lines->first, array, walk);
+    lines->step_stride = array->type ? stride_of(array, axis) : 0;
+}
+#endif
+
 typedef struct {
     bsw_lines rewards, mask, out;
     bsw_flat scores;

@@ -7,17 +7,18 @@
 
 enum { PIECE = 65536 };
 
-static bsw_status check_offsets(const bsw_call *call, const bsw_job *job) {
+bsw_status bsw_check_offsets(const bsw_call *call, const bsw_offsets *offsets) {
+    const int64_t steps = call->lead->shape[call->axis];
     int64_t before = 0;
-    for (int64_t index = 0; index <= job->offsets.count; index++) {
-        const int64_t offset = packed_start(&job->offsets, index);
-        const int64_t least = index == job->offsets.count ? job->steps : before;
-        const int64_t most = index == 0 ? 0 : job->steps;
+    for (int64_t index = 0; index <= offsets->count; index++) {
+        const int64_t offset = packed_start(offsets, index);
+        const int64_t least = index == offsets->count ? steps : before;
+        const int64_t most = index == 0 ? 0 : steps;
         if (offset < least || offset > most) {
             return BSW_FAIL(&call->context, BSW_BAD_VALUE,
                             "offsets[%" PRId64 "] is %" PRId64
                             ", expected offsets that rise from 0 to %" PRId64 ", the length of %s",
-                            index, offset, job->steps, call->lead_name);
+                            index, offset, steps, call->lead_name);
         }
         before = offset;
     }
@@ -89,8 +90,7 @@ static double read_at(const bsw_array *array, const int64_t *index) {
     return read_element(array->type, array->data, offset);
 }
 
-/* The slow walk, which forgives masked steps and can say where the fault is. */
-static bsw_status find_fault(const bsw_call *call, int id) {
+bsw_status bsw_find_fault(const bsw_call *call, int id) {
     const bsw_array *array = argument_in(call->args, id);
     const bsw_array *mask = &call->args->mask;
     const bool forgiving = mask->type && id != ARG_mask && array->ndim > 0;
@@ -113,13 +113,13 @@ static bsw_status find_fault(const bsw_call *call, int id) {
 }
 
 bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job) {
-    if (job->offsets.data) BSW_TRY(check_offsets(call, job));
+    if (job->offsets.data) BSW_TRY(bsw_check_offsets(call, &job->offsets));
     if (job_size(job) == 0) return BSW_OK;
     for (int at = 0; at < call->given_count; at++) {
         const bsw_argument *argument = &bsw_arguments[call->given[at]];
         const int type = argument_in(call->args, call->given[at])->type;
         if (argument->range == RANGE_ANY || type == BSW_SCALAR || type == BSW_BOOL) continue;
-        if (is_suspect(call, job, argument)) BSW_TRY(find_fault(call, call->given[at]));
+        if (is_suspect(call, job, argument)) BSW_TRY(bsw_find_fault(call, call->given[at]));
     }
     return BSW_OK;
 }

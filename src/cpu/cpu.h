@@ -8,6 +8,11 @@
 /* The checks that must read the data: offsets, flags, and per-step gamma and lam. */
 bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job);
 
+/* Two parts of that. The second is a slow walk over one argument, which forgives masked steps and
+ * can say where the fault is. */
+bsw_status bsw_check_offsets(const bsw_call *call, const bsw_offsets *offsets);
+bsw_status bsw_find_fault(const bsw_call *call, int id);
+
 void bsw_sweep_along(const bsw_job *job, bsw_formula formula, int64_t threads);
 void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads);
 

@@ -48,9 +48,9 @@ void bsw_deliver_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_ty
     }
 }
 
-int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t count) {
-    for (int64_t done = 0; done < count;) {
-        const bsw_patch patch = patch_at(flat, done, count - done);
+int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t first, int64_t end) {
+    for (int64_t done = first; done < end;) {
+        const bsw_patch patch = patch_at(flat, done, end - done);
         if (!bsw_convert_kernels()->all_in_range(&patch, RANGE_FLAG)) {
             while (in_range(RANGE_FLAG, read_flat(flat, done)))
                 done++;

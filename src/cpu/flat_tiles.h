@@ -20,7 +20,7 @@ void bsw_deliver_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_ty
                       const void *room);
 
 /* The first element that is neither 0 nor 1, or -1. */
-int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t count);
+int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t first, int64_t end);
 
 enum { BSW_TILE_ENTRIES = 2048 };
 

@@ -19,7 +19,14 @@ static inline bsw_status lack_of_memory(const bsw_context *context, size_t size)
     return BSW_FAIL(context, BSW_NO_MEMORY, "could not allocate %zu bytes for n-step sums", size);
 }
 
-/* Checks `at`, and the steps that its windows read. */
+/* That of `at`, or of one entry of `index`. */
+static inline bsw_array batch_shape(const bsw_args *args) {
+    if (args->index.type)
+        return (bsw_array){.ndim = args->index.ndim - 1, .shape = args->index.shape + 1};
+    return (bsw_array){.ndim = is_single(&args->at) ? 0 : args->at.ndim, .shape = args->at.shape};
+}
+
+/* Checks `at` or `index`, and the steps that its windows read. */
 bsw_status bsw_check_samples(const bsw_call *call, const bsw_samples *samples);
 
 /* Checks every step that the ring holds, slowly. It reads neither `at` nor the outputs. */

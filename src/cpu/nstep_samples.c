@@ -1,4 +1,4 @@
-/* Transitions picked by `at`. Nothing here grows with the size of the buffer. */
+/* Transitions picked by `at` or `index`. Nothing here grows with the size of the buffer. */
 #include "core/threads.h"
 #include "cpu/float_mode.h"
 #include "cpu/nstep.h"
@@ -7,6 +7,7 @@
 #include "walks/nstep_sample.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     BATCH_SAMPLES = 1024,
@@ -24,50 +25,72 @@ static bool is_plain(const bsw_samples *samples) {
 
 typedef struct {
     const int64_t *at;
-    int64_t at_stride, columns;
+    const int64_t *at_columns; /* if not NULL, `at` holds rows and not flat indices */
+    int64_t at_stride, columns, size, rows;
     bool time_is_row;
     bsw_nstep nstep;
 } plain_buffer;
 
 typedef struct {
-    int64_t sequence, time;
+    int64_t flat, sequence, time;
     int64_t left; /* the steps held from this one on; none if its slot is empty */
 } plain_slot;
 
+static bool has_pairs(const bsw_samples *samples) { return samples->by_axis && samples->ndim == 2; }
+
 static plain_buffer plain_buffer_of(const bsw_samples *samples) {
-    return (plain_buffer){samples->at.data, samples->batch_axis[0].stride[0],
-                          samples->ndim == 2 ? samples->axis[1].length : 1, samples->time_axis == 0,
-                          samples->nstep};
+    const int64_t *at = samples->at.data;
+    return (plain_buffer){.at = at,
+                          .at_columns = has_pairs(samples) ? at + samples->at.step_stride : NULL,
+                          .at_stride = samples->batch_axis[0].stride[0],
+                          .columns = samples->ndim == 2 ? samples->axis[1].length : 1,
+                          .size = samples->buffer_size,
+                          .rows = samples->axis[0].length,
+                          .time_is_row = samples->time_axis == 0,
+                          .nstep = samples->nstep};
 }
 
-BSW_INLINE plain_slot plain_slot_at(const plain_buffer *buffer, int64_t flat) {
-    const int64_t row = buffer->columns > 1 ? flat / buffer->columns : flat;
-    const int64_t column = flat - row * buffer->columns;
+/* Read once and bounded again, since it may have changed after its check. */
+BSW_INLINE int64_t read_below(const int64_t *index, int64_t limit) {
+    const uint64_t given = (uint64_t) * (const volatile int64_t *)index;
+    return (int64_t)(given < (uint64_t)limit - 1 ? given : (uint64_t)limit - 1);
+}
+
+BSW_INLINE plain_slot plain_slot_at(const plain_buffer *buffer, int64_t offset, bool in_pairs) {
+    const int64_t given = read_below(buffer->at + offset, in_pairs ? buffer->rows : buffer->size);
+    const int64_t row = !in_pairs && buffer->columns > 1 ? given / buffer->columns : given;
+    const int64_t column = in_pairs ? read_below(buffer->at_columns + offset, buffer->columns)
+                                    : given - row * buffer->columns;
     const int64_t time = buffer->time_is_row ? row : column;
     const int64_t since_head = time - buffer->nstep.head;
-    return (plain_slot){buffer->time_is_row ? column : row, time,
-                        buffer->nstep.held - since_head -
-                            (buffer->nstep.steps & -(int64_t)(since_head < 0))};
+    return (plain_slot){
+        in_pairs ? row * buffer->columns + column : given, buffer->time_is_row ? column : row, time,
+        buffer->nstep.held - since_head - (buffer->nstep.steps & -(int64_t)(since_head < 0))};
 }
 
-/* Negative if some index is outside the buffer. Without branches, to be vectorised. */
-BSW_INLINE int64_t range_signs(const bsw_samples *samples, const int64_t *at, int64_t stride) {
-    const uint64_t highest = (uint64_t)samples->buffer_size - 1;
+/* Whether none is negative or as large as `limit`. Without branches, to be vectorised. */
+BSW_INLINE bool are_below(int64_t limit, const int64_t *at, int64_t stride, int64_t count) {
     uint64_t signs = 0;
-    for (int64_t sample = 0; sample < samples->count; sample++)
-        signs |= (uint64_t)at[sample * stride] | (highest - (uint64_t)at[sample * stride]);
-    return (int64_t)signs;
+    for (int64_t sample = 0; sample < count; sample++)
+        signs |=
+            (uint64_t)at[sample * stride] | ((uint64_t)limit - 1 - (uint64_t)at[sample * stride]);
+    return (int64_t)signs >= 0;
 }
 
 static bool are_all_held(const bsw_samples *samples) {
     const plain_buffer buffer = plain_buffer_of(samples);
-    if ((buffer.at_stride == 1 ? range_signs(samples, buffer.at, 1)
-                               : range_signs(samples, buffer.at, buffer.at_stride)) < 0) {
-        return false;
+    const bool in_pairs = buffer.at_columns != NULL;
+    for (int axis = 0; axis <= in_pairs; axis++) {
+        const int64_t *at = axis ? buffer.at_columns : buffer.at;
+        const int64_t limit = in_pairs ? samples->axis[axis].length : samples->buffer_size;
+        if (!(buffer.at_stride == 1 ? are_below(limit, at, 1, samples->count)
+                                    : are_below(limit, at, buffer.at_stride, samples->count))) {
+            return false;
+        }
     }
     if (buffer.nstep.held == buffer.nstep.steps) return true;
     for (int64_t sample = 0; sample < samples->count; sample++) {
-        if (plain_slot_at(&buffer, buffer.at[sample * buffer.at_stride]).left <= 0) return false;
+        if (plain_slot_at(&buffer, sample * buffer.at_stride, in_pairs).left <= 0) return false;
     }
     return true;
 }
@@ -92,7 +115,7 @@ BSW_INLINE int64_t plain_index(plain_input input, plain_slot slot) {
 
 /* For a window that may meet the write head or wrap. */
 BSW_NOINLINE void write_edge_sample(const bsw_samples *samples, int64_t sample) {
-    write_sample(samples, sample, true);
+    write_sample(samples, sample_line(samples, true), sample);
 }
 
 /* Whether terminated is given, and every array is contiguous in C order. */
@@ -115,7 +138,7 @@ static bool lies_flat(const bsw_samples *samples) {
 
 /* If `is_flat`, one index serves every input. */
 BSW_INLINE void write_plain_samples(const bsw_samples *samples, int64_t first, int64_t end,
-                                    bool has_truncated, bool is_flat) {
+                                    bool has_truncated, bool is_flat, bool in_pairs) {
     const plain_buffer buffer = plain_buffer_of(samples);
     const plain_input rewards = plain_input_of(samples, SAMPLED_REWARDS);
     const plain_input terminated = plain_input_of(samples, SAMPLED_TERMINATED);
@@ -129,17 +152,17 @@ BSW_INLINE void write_plain_samples(const bsw_samples *samples, int64_t first, i
     float *sums = (float *)samples->operand[SLOT_OUT].data;
     float *discounts = (float *)samples->operand[SLOT_OUT_2].data;
     int64_t *lasts = (int64_t *)samples->operand[SLOT_LAST].data;
-    const uint64_t highest = (uint64_t)samples->buffer_size - 1;
     for (int64_t sample = first; sample < end; sample++) {
-        /* Read once and bounded again, since it may have changed after its check. */
-        const uint64_t given = (uint64_t)((const volatile int64_t *)buffer.at)[sample * at_stride];
-        const int64_t flat = (int64_t)(given < highest ? given : highest);
         if (is_flat && sample + AHEAD < end) {
-            const uint64_t ahead = (uint64_t)buffer.at[sample + AHEAD];
+            uint64_t ahead = (uint64_t)buffer.at[sample + AHEAD];
+            if (in_pairs)
+                ahead =
+                    ahead * (uint64_t)buffer.columns + (uint64_t)buffer.at_columns[sample + AHEAD];
             prefetch(reward, (int64_t)(ahead * sizeof *reward));
             prefetch(is_terminated, (int64_t)ahead);
         }
-        const plain_slot slot = plain_slot_at(&buffer, flat);
+        const plain_slot slot = plain_slot_at(&buffer, sample * at_stride, in_pairs);
+        const int64_t flat = slot.flat;
         if (BSW_RARELY(slot.left < buffer.nstep.n ||
                        slot.time + buffer.nstep.n > buffer.nstep.steps)) {
             write_edge_sample(samples, sample);
@@ -167,12 +190,15 @@ BSW_INLINE void write_plain_samples(const bsw_samples *samples, int64_t first, i
 }
 
 BSW_NOINLINE void write_plain(const bsw_samples *samples, int64_t first, int64_t end) {
+    const bool has_truncated = samples->operand[SLOT_TRUNCATED].type;
     if (!lies_flat(samples)) {
-        write_plain_samples(samples, first, end, true, false);
-    } else if (samples->operand[SLOT_TRUNCATED].type) {
-        write_plain_samples(samples, first, end, true, true);
+        write_plain_samples(samples, first, end, true, false, has_pairs(samples));
+    } else if (has_pairs(samples)) {
+        write_plain_samples(samples, first, end, has_truncated, true, true);
+    } else if (has_truncated) {
+        write_plain_samples(samples, first, end, true, true, false);
     } else {
-        write_plain_samples(samples, first, end, false, true);
+        write_plain_samples(samples, first, end, false, true, false);
     }
 }
 
@@ -238,9 +264,40 @@ static bsw_status check_offset(const bsw_call *call, const bsw_samples *samples,
                     index, offset, steps);
 }
 
+/* "at[3]" or "index[1][3]" */
+static bsw_phrase sample_phrase(const bsw_call *call, int64_t sample, int axis) {
+    const bsw_array batch = batch_shape(call->args);
+    const bsw_phrase place = place_phrase(&batch, &batch, sample);
+    bsw_phrase phrase;
+    if (call->args->index.type) {
+        snprintf(phrase.text, sizeof phrase.text, "index[%d]%.70s", axis, place.text);
+    } else {
+        snprintf(phrase.text, sizeof phrase.text, "at%.70s", place.text);
+    }
+    return phrase;
+}
+
+static bsw_status refuse_outside(const bsw_call *call, const bsw_samples *samples, int64_t sample,
+                                 int64_t offset) {
+    int axis = 0;
+    while (samples->by_axis && axis < samples->ndim - 1 &&
+           (uint64_t)index_along(samples, offset, axis) < (uint64_t)samples->axis[axis].length) {
+        axis++;
+    }
+    const int64_t given = index_along(samples, offset, axis);
+    const bool is_negative = given < 0 && samples->at.type != BSW_UINT64;
+    return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                    "%s is %s%" PRIu64 ", expected %s of 0 or more and below %" PRId64
+                    ", as rewards has shape %s",
+                    sample_phrase(call, sample, axis).text, is_negative ? "-" : "",
+                    is_negative ? -(uint64_t)given : (uint64_t)given,
+                    samples->by_axis ? "an index" : "a flat index",
+                    samples->by_axis ? samples->axis[axis].length : samples->buffer_size,
+                    shape_phrase(call->lead).text);
+}
+
 bsw_status bsw_check_samples(const bsw_call *call, const bsw_samples *samples) {
     if (is_plain(samples) && are_all_held(samples)) return BSW_OK;
-    const bsw_array *at = &call->args->at;
     const bsw_nstep *nstep = &samples->nstep;
     const bool packed = samples->offsets.data != NULL;
     if (packed) {
@@ -252,24 +309,18 @@ bsw_status bsw_check_samples(const bsw_call *call, const bsw_samples *samples) {
         reads_steps |= may_be_bad(&samples->operand[sampled_slot(input)]);
     nstep_line line = sample_line(samples, false);
     for (int64_t sample = 0; sample < samples->count; sample++) {
-        const int64_t flat = open_sample(samples, &line, sample);
-        if (!is_in_buffer(samples, flat)) {
-            const bool wrapped = flat < 0 && at->type == BSW_UINT64;
-            return BSW_FAIL(&call->context, BSW_BAD_VALUE,
-                            "at%s is %s%" PRIu64 ", expected a flat index of 0 or more and below "
-                            "%" PRId64 ", as rewards has shape %s",
-                            place_phrase(at, at, sample).text, flat < 0 && !wrapped ? "-" : "",
-                            flat < 0 && !wrapped ? -(uint64_t)flat : (uint64_t)flat,
-                            samples->buffer_size, shape_phrase(call->lead).text);
-        }
+        const int64_t offset = open_sample(samples, &line, sample);
+        const int64_t flat = flat_index(samples, offset);
+        if (!is_in_buffer(samples, flat)) return refuse_outside(call, samples, sample, offset);
         if (!reads_steps && !packed && nstep->held == nstep->steps) continue;
         const int64_t position = seek(samples, &line, flat);
         if (position >= nstep->held) {
             return BSW_FAIL(&call->context, BSW_BAD_VALUE,
-                            "at%s is %" PRId64 ", an empty slot at time index %" PRId64
+                            "%s is %" PRId64 ", an empty slot at time index %" PRId64
                             ", expected one of the %" PRId64
                             " steps (size) held from head %" PRId64,
-                            place_phrase(at, at, sample).text, flat, time_at(nstep, position),
+                            sample_phrase(call, sample, call->axis).text,
+                            index_along(samples, offset, call->axis), time_at(nstep, position),
                             nstep->held, nstep->head);
         }
         if (packed) {
@@ -297,10 +348,10 @@ static void write_samples(void *shared, int64_t first, int64_t end) {
         write_plain(samples, first, end);
     } else if (is_common(samples->operand)) {
         for (int64_t sample = first; sample < end; sample++)
-            write_sample(samples, sample, true);
+            write_sample(samples, sample_line(samples, true), sample);
     } else {
         for (int64_t sample = first; sample < end; sample++)
-            write_sample(samples, sample, false);
+            write_sample(samples, sample_line(samples, false), sample);
     }
     leave_float_mode(mode);
 }

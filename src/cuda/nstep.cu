@@ -20,7 +20,8 @@ constexpr int LEAF_LOG = 7; /* keeps the tree to 0.42 bytes a step */
 struct Windows {
     Planes planes;
     bsw_offsets offsets;
-    bsw_nstep nstep;
+    bsw_nstep nstep; /* a size in `ring` leaves all steps held here, so the tree covers them */
+    bsw_ring ring;
     nstep_tree tree;
     int64_t sequences; /* in a plane */
     int64_t lines;     /* the sequences of all planes */
@@ -41,7 +42,8 @@ DEVICE nstep_line line_of_thread(const Windows &windows, bool common, int64_t *i
     const int64_t plane = windows.lines > windows.sequences ? index / windows.sequences : 0;
     const int64_t sequence = index - plane * windows.sequences;
     const nstep_tree *tree = windows.tree.levels ? &windows.tree : nullptr;
-    nstep_line line = {windows.planes.operand, {0}, windows.nstep, tree, index, common, 0, 0};
+    const bsw_nstep nstep = with_ring(windows.nstep, &windows.ring);
+    nstep_line line = {windows.planes.operand, {0}, nstep, tree, index, common, 0, 0};
     BSW_UNROLL for (int slot = 0; slot < SLOT_COUNT; slot++) {
         line.origin[slot] = plane * windows.planes.stride[slot] +
                             sequence * windows.planes.operand[slot].sequence_stride;
@@ -70,8 +72,16 @@ __global__ void write_runs(const __grid_constant__ Windows windows) {
     }
 }
 
-template <bool COMMON> __global__ void write_samples(const __grid_constant__ bsw_samples samples) {
-    if (thread_index() < samples.count) write_sample(&samples, thread_index(), COMMON);
+struct Batch {
+    bsw_samples samples;
+    bsw_ring ring;
+};
+
+template <bool COMMON> __global__ void write_samples(const __grid_constant__ Batch batch) {
+    const bsw_samples &samples = batch.samples;
+    nstep_line line = sample_line(&samples, COMMON);
+    line.nstep = with_ring(line.nstep, &batch.ring);
+    if (thread_index() < samples.count) write_sample(&samples, line, thread_index());
 }
 
 cudaError_t enqueue_items(void (*kernel)(Windows), Windows *windows, int64_t items,
@@ -111,12 +121,13 @@ size_t plan_skipping(Windows *windows, const bsw_job *job) {
 
 } // namespace
 
-bsw_status bsw_cuda_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
+bsw_status bsw_cuda_nstep_windows(const bsw_job *job, const bsw_nstep *nstep, const bsw_ring *ring,
                                   const bsw_context *context) {
     Windows windows = {};
     windows.planes = planes_of(job);
     windows.offsets = job->offsets;
     windows.nstep = *nstep;
+    windows.ring = *ring;
     windows.sequences = job->sequences;
     windows.lines = job->sequences * windows.planes.count;
     windows.time_major = job->time_major;
@@ -128,11 +139,12 @@ bsw_status bsw_cuda_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
     });
 }
 
-bsw_status bsw_cuda_nstep_samples(const bsw_samples *samples, const bsw_context *context) {
-    void (*const kernel)(bsw_samples) =
+bsw_status bsw_cuda_nstep_samples(const bsw_samples *samples, const bsw_ring *ring,
+                                  const bsw_context *context) {
+    void (*const kernel)(Batch) =
         is_common(samples->operand) ? write_samples<true> : write_samples<false>;
     return launch(context, 0, [&](cudaStream_t stream) {
         return enqueue_kernel(kernel, divide_up(samples->count, BLOCK_THREADS), BLOCK_THREADS,
-                              stream, *samples);
+                              stream, Batch{*samples, *ring});
     });
 }

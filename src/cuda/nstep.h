@@ -6,9 +6,9 @@
 #include "cuda/cuda.h"
 
 BSW_EXTERN bsw_status bsw_cuda_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
-                                             const bsw_context *context);
+                                             const bsw_ring *ring, const bsw_context *context);
 
-BSW_EXTERN bsw_status bsw_cuda_nstep_samples(const bsw_samples *samples,
+BSW_EXTERN bsw_status bsw_cuda_nstep_samples(const bsw_samples *samples, const bsw_ring *ring,
                                              const bsw_context *context);
 
 #endif

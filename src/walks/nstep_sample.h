@@ -1,4 +1,4 @@
-/* One transition that `at` picks from a replay buffer, on either device. */
+/* One transition that `at` or `index` picks from a replay buffer, on either device. */
 #ifndef BSW_WALKS_NSTEP_SAMPLE_H
 #define BSW_WALKS_NSTEP_SAMPLE_H
 
@@ -9,7 +9,7 @@ BSW_INLINE nstep_line sample_line(const bsw_samples *samples, bool common) {
     return line;
 }
 
-/* Points the line's outputs at element `sample` of the batch, and returns `at` there. */
+/* Points the line's outputs at element `sample` of the batch, and returns its offset in `at`. */
 BSW_INLINE int64_t open_sample(const bsw_samples *samples, nstep_line *line, int64_t sample) {
     int64_t index[SAMPLE_ARRAYS] = {0};
     for (int axis = samples->batch_ndim - 1; axis >= 0; axis--) {
@@ -23,8 +23,25 @@ BSW_INLINE int64_t open_sample(const bsw_samples *samples, nstep_line *line, int
     line->origin[SLOT_OUT] = index[1];
     line->origin[SLOT_OUT_2] = index[2];
     line->origin[SLOT_LAST] = index[3];
+    return index[0];
+}
+
+BSW_INLINE int64_t index_along(const bsw_samples *samples, int64_t offset, int axis) {
     const bsw_operand *at = &samples->at;
-    return at->data ? read_whole(at->type, at->data, index[0]) : (int64_t)at->number;
+    return at->data ? read_whole(at->type, at->data, offset + axis * at->step_stride)
+                    : (int64_t)at->number;
+}
+
+/* -1 if an entry of `index` is outside its axis. */
+BSW_INLINE int64_t flat_index(const bsw_samples *samples, int64_t offset) {
+    if (!samples->by_axis) return index_along(samples, offset, 0);
+    int64_t flat = 0;
+    for (int axis = 0; axis < samples->ndim; axis++) {
+        const int64_t along = index_along(samples, offset, axis);
+        if (along < 0 || along >= samples->axis[axis].length) return -1;
+        flat = flat * samples->axis[axis].length + along;
+    }
+    return flat;
 }
 
 BSW_INLINE bool is_in_buffer(const bsw_samples *samples, int64_t flat) {
@@ -40,7 +57,7 @@ BSW_INLINE int64_t seek(const bsw_samples *samples, nstep_line *line, int64_t fl
         const int64_t along = flat - outer * samples->axis[axis].length;
         flat = outer;
         if (axis == samples->time_axis) {
-            position = along - samples->nstep.head;
+            position = along - line->nstep.head;
             continue;
         }
         BSW_UNROLL for (int input = 0; input < SAMPLED_INPUTS; input++) {
@@ -56,10 +73,9 @@ BSW_INLINE int64_t seek(const bsw_samples *samples, nstep_line *line, int64_t fl
 }
 
 /* An index that picks no step counts as masked. */
-BSW_INLINE void write_sample(const bsw_samples *samples, int64_t sample, bool common) {
-    nstep_line line = sample_line(samples, common);
+BSW_INLINE void write_sample(const bsw_samples *samples, nstep_line line, int64_t sample) {
     nstep_span window = empty_span();
-    const int64_t flat = open_sample(samples, &line, sample);
+    const int64_t flat = flat_index(samples, open_sample(samples, &line, sample));
     if (is_in_buffer(samples, flat)) {
         const int64_t position = seek(samples, &line, flat);
         window = window_at(&line, position);

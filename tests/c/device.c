@@ -118,3 +118,10 @@ void solve_twice_on_device(const estimator *which, problem *made) {
           which->name);
     free(first_run);
 }
+
+void check_on_device(const reduction *which, const family *sizes) {
+    problem *made = reduction_create(which, sizes);
+    solve_twice_on_device(&which->entry, made);
+    check_reduction(which, made);
+    problem_free(made);
+}

@@ -2,7 +2,7 @@
 #ifndef TESTS_DEVICE_H
 #define TESTS_DEVICE_H
 
-#include "problem.h"
+#include "reduction_problem.h"
 
 /* NULL if there is a GPU to run on. */
 const char *why_no_device(void);
@@ -16,5 +16,8 @@ void solve_on_device(const estimator *which, problem *made);
 
 /* The same, and then checks that a second run gives the first output the same bits. */
 void solve_twice_on_device(const estimator *which, problem *made);
+
+/* One random problem, against its reference and against a second run. */
+void check_on_device(const reduction *which, const family *sizes);
 
 #endif

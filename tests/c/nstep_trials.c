@@ -2,6 +2,7 @@
 
 #include "check.h"
 #include "random.h"
+#include "reduction_reference.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -247,6 +248,38 @@ static void check_nstep_solution(nstep_kind kind, problem *made) {
     check_nstep_stays_inside(kind, made);
 }
 
+static bsw_array add_whole_input(problem *made, int ndim, const int64_t *shape) {
+    owned_array *array = &made->inputs[made->input_count++];
+    array_create(array, RANDOM_OF(bsw_type, BSW_INT64, BSW_INT64, BSW_INT32), ndim, shape,
+                 some_layout(ndim));
+    return array->view;
+}
+
+static void put_in_array(problem *made, bsw_array *option) {
+    if (!option->type || made->input_count == MAX_ARRAYS || random_chance(0.6)) return;
+    const double number = option->number;
+    *option = add_whole_input(made, 0, (int64_t[]){0});
+    line_set(element_of(option, option, 0), 0, number);
+}
+
+void respell_nstep(problem *made) {
+    bsw_args *args = &made->args;
+    put_in_array(made, &args->head);
+    put_in_array(made, &args->ring_size);
+    if (!args->at.type || made->input_count == MAX_ARRAYS || random_chance(0.5)) return;
+    const int64_t count = count_elements(&args->at);
+    const int64_t shape[] = {made->ndim, args->at.shape[0], args->at.shape[args->at.ndim - 1]};
+    args->index = add_whole_input(made, args->at.ndim + 1, shape);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t flat = (int64_t)line_get(element_of(&args->at, &args->at, i), 0);
+        for (int axis = made->ndim - 1; axis >= 0; flat /= made->shape[axis--]) {
+            line_set(element_of(&args->index, &args->index, axis * count + i), 0,
+                     (double)(axis ? flat % made->shape[axis] : flat));
+        }
+    }
+    args->at = (bsw_array){0};
+}
+
 void run_nstep_trials(void (*solver)(const estimator *, problem *), long percent) {
     for (const family *sizes = families; sizes < families + COUNT(families); sizes++) {
         printf("%s\n", sizes->name);
@@ -255,7 +288,10 @@ void run_nstep_trials(void (*solver)(const estimator *, problem *), long percent
 
             for (long trial = 0; trial * 100 < sizes->trials * percent; trial++) {
                 problem *made = nstep_problem(kind, sizes);
+                const bsw_args plain = made->args;
+                respell_nstep(made);
                 solver(nstep_estimator(kind), made);
+                made->args = plain;
                 check_nstep_solution(kind, made);
                 problem_free(made);
             }

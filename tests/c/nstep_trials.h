@@ -11,6 +11,9 @@ const estimator *nstep_estimator(nstep_kind kind);
 /* With n, and for transitions perhaps a ring. Samples also have `at`, as the last input. */
 problem *nstep_problem(nstep_kind kind, const family *sizes);
 
+/* May say the same with `index` for `at`, and with arrays for the head and the size. */
+void respell_nstep(problem *made);
+
 /* The rows of `at`, or of an output in its shape. */
 line batch_row(const problem *made, const bsw_array *array, int64_t row);
 

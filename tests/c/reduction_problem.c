@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static layout random_layout(int ndim, bool may_repeat) {
     layout how = c_order();
@@ -26,7 +27,7 @@ static bsw_array add_input(problem *made, bsw_type type, int ndim, const int64_t
     return array->view;
 }
 
-static bsw_array add_broadcast(problem *made, bsw_type type, const bsw_array *like) {
+bsw_array add_broadcast(problem *made, bsw_type type, const bsw_array *like) {
     int64_t shape[MAX_AXES];
     for (int axis = 0; axis < like->ndim; axis++)
         shape[axis] = !made->is_plain && random_chance(0.2) ? 1 : like->shape[axis];
@@ -48,7 +49,7 @@ static double get_at(const bsw_array *array, const bsw_array *like, int64_t inde
 }
 
 /* In runs, as padding is, or scattered. */
-static bsw_array add_flags(problem *made, const bsw_array *like) {
+bsw_array add_flags(problem *made, const bsw_array *like) {
     const bsw_type type = made->is_plain ? BSW_BOOL
                                          : RANDOM_OF(bsw_type, BSW_BOOL, BSW_UINT8, BSW_FLOAT32,
                                                      BSW_INT64, BSW_BFLOAT16);
@@ -64,7 +65,7 @@ static bsw_array add_flags(problem *made, const bsw_array *like) {
 }
 
 /* Often few distinct numbers, for ties, zeros and groups of equal scores. */
-static bsw_array add_data(problem *made, int ndim, const int64_t *shape) {
+bsw_array add_data(problem *made, int ndim, const int64_t *shape) {
     const bsw_array data = add_input(made, data_type(made), ndim, shape);
     const bool coarse = random_chance(0.4);
     for (int64_t i = 0; i < count_elements(&data); i++)
@@ -73,7 +74,7 @@ static bsw_array add_data(problem *made, int ndim, const int64_t *shape) {
     return data;
 }
 
-static void scatter_number(const bsw_array *data, double number, int64_t times) {
+void scatter_number(const bsw_array *data, double number, int64_t times) {
     for (; times > 0 && count_elements(data); times--)
         set_at(data, data, random_between(0, count_elements(data) - 1), number);
 }
@@ -84,7 +85,7 @@ static bool repeats_elements(const bsw_array *data) {
     return false;
 }
 
-static void spoil_hidden(const bsw_array *data, const bsw_array *flags) {
+void spoil_hidden(const bsw_array *data, const bsw_array *flags) {
     if (!data->type || !flags->type || repeats_elements(data)) return;
     for (int64_t i = 0; i < count_elements(data); i++)
         if (get_at(flags, data, i) == 0)
@@ -92,7 +93,7 @@ static void spoil_hidden(const bsw_array *data, const bsw_array *flags) {
 }
 
 /* Spreads `rows` over one or two axes, and returns how many. */
-static int draw_rows(int64_t *shape, int64_t rows) {
+int draw_rows(int64_t *shape, int64_t rows) {
     shape[0] = rows;
     const int64_t factor = random_between(1, 4);
     if (rows % factor || random_chance(0.5)) return 1;
@@ -126,7 +127,7 @@ static void draw_q_targets(problem *made, int64_t rows, int64_t width) {
         set_at(&args->gamma, &args->gamma, i, random_unit());
 }
 
-static void draw_offsets(problem *made, int64_t rows, int64_t width) {
+void draw_offsets(problem *made, int64_t rows, int64_t width) {
     owned_array *offsets = &made->inputs[made->input_count++];
     array_create(offsets, RANDOM_OF(bsw_type, BSW_INT32, BSW_INT64), 1, (int64_t[]){rows + 1},
                  random_layout(1, false));
@@ -234,7 +235,8 @@ problem *reduction_create(const reduction *which, const family *sizes) {
     made->plain_type = RANDOM_OF(bsw_type, BSW_FLOAT32, BSW_FLOAT32, BSW_FLOAT64);
     const int64_t rows = random_between(sizes->fewest_sequences, sizes->most_sequences);
     which->draw(made, rows, random_between(sizes->fewest_steps, sizes->most_steps));
-    made->result_type = bsw_result_type(&made->args);
+    made->result_type =
+        which->entry.call == bsw_turn_ends ? BSW_BOOL : bsw_result_type(&made->args);
     array_create(&made->outputs[0], made->result_type, made->ndim, made->shape,
                  made->is_plain ? c_order() : random_layout(made->ndim, false));
     return made;
@@ -262,4 +264,35 @@ void check_reduction(const reduction *which, problem *made) {
     }
     CHECK(array_is_erased(&made->outputs[0]), "%s wrote outside its output", which->entry.name);
     free(expected);
+}
+
+static void solve_with(const reduction *which, problem *made, int threads) {
+    char message[512];
+    const bsw_status status = which->entry.call(
+        &made->args, &made->outputs[0].view,
+        BSW_CONTEXT(.message = message, .message_size = sizeof message, .threads = threads));
+    if (status != BSW_OK) problem_print(made);
+    CHECK(status == BSW_OK, "%s refused its input: %s", which->entry.name, message);
+}
+
+void test_against_reference(const reduction *which, const family *sizes) {
+    for (int trial = 0; trial < sizes->trials; trial++) {
+        problem *made = reduction_create(which, sizes);
+        solve_with(which, made, 1);
+        check_reduction(which, made);
+        problem_free(made);
+    }
+}
+
+void test_same_bits_on_threads(const reduction *which, const family *sizes) {
+    problem *made = reduction_create(which, sizes);
+    owned_array *out = &made->outputs[0];
+    solve_with(which, made, 1);
+    void *alone = memcpy(allocate(out->bytes, 1), out->memory, out->bytes);
+    array_erase(out);
+    solve_with(which, made, 3);
+    CHECK(memcmp(alone, out->memory, out->bytes) == 0, "%s, %s: threads changed the bits",
+          which->entry.name, sizes->name);
+    free(alone);
+    problem_free(made);
 }

@@ -20,11 +20,15 @@ static void spoil_indices(line indices, int64_t limit) {
 }
 
 static void check_bad_indices(nstep_kind kind) {
-    static const family sizes = {"bad offsets and at", 0, 1, 1, 1, 5000};
+    static const family sizes = {"bad offsets, indices and rings", 0, 1, 1, 1, 5000};
     problem *made = nstep_problem(kind, &sizes);
     const int64_t steps = made->shape[made->axis];
     if (made->args.offsets.type) spoil_indices(column_of(&made->args.offsets), steps);
     if (made->args.at.type) spoil_indices(batch_row(made, &made->args.at, 0), steps);
+    respell_nstep(made);
+    const bsw_array *const ring[] = {&made->args.head, &made->args.ring_size};
+    for (size_t i = 0; i < COUNT(ring); i++)
+        if (ring[i]->data) spoil_indices(element_of(ring[i], ring[i], 0), steps);
     solve_on_device(nstep_estimator(kind), made);
     check_nstep_stays_inside(kind, made);
     problem_free(made);

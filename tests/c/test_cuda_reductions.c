@@ -20,13 +20,6 @@ static const family families[] = {
     {"a row of more blocks than one has threads", 1, 1, 1, 260L * LEAST_PART, 270L * LEAST_PART},
 };
 
-static void check_random_problem(const reduction *which, const family *sizes) {
-    problem *made = reduction_create(which, sizes);
-    solve_twice_on_device(&which->entry, made);
-    check_reduction(which, made);
-    problem_free(made);
-}
-
 static void check_bad_offsets(void) {
     static const family sizes = {"bad offsets", 1, 1, 40, 1, 600};
     const reduction *which = &reductions[ADD_SCORES];
@@ -72,7 +65,7 @@ int main(int argc, char **argv) {
         fflush(stdout);
         for (int which = 0; which < REDUCTION_COUNT; which++)
             for (long trial = 0; trial * 100 < sizes->trials * percent; trial++)
-                check_random_problem(&reductions[which], sizes);
+                check_on_device(&reductions[which], sizes);
     }
     for (long trial = 0; trial * 2 < percent; trial++)
         check_bad_offsets();

@@ -20,37 +20,6 @@ static const family threaded_families[] = {
     {"two long rows", 1, 2, 2, 1100000, 1100000},
 };
 
-static void solve_with(const reduction *which, problem *made, int threads) {
-    char message[512];
-    const bsw_status status = which->entry.call(
-        &made->args, &made->outputs[0].view,
-        BSW_CONTEXT(.message = message, .message_size = sizeof message, .threads = threads));
-    if (status != BSW_OK) problem_print(made);
-    CHECK(status == BSW_OK, "%s refused its input: %s", which->entry.name, message);
-}
-
-static void test_against_reference(const reduction *which, const family *sizes) {
-    for (int trial = 0; trial < sizes->trials; trial++) {
-        problem *made = reduction_create(which, sizes);
-        solve_with(which, made, 1);
-        check_reduction(which, made);
-        problem_free(made);
-    }
-}
-
-static void test_same_bits_on_threads(const reduction *which, const family *sizes) {
-    problem *made = reduction_create(which, sizes);
-    owned_array *out = &made->outputs[0];
-    solve_with(which, made, 1);
-    void *alone = memcpy(allocate(out->bytes, 1), out->memory, out->bytes);
-    array_erase(out);
-    solve_with(which, made, 3);
-    CHECK(memcmp(alone, out->memory, out->bytes) == 0, "%s, %s: threads changed the bits",
-          which->entry.name, sizes->name);
-    free(alone);
-    problem_free(made);
-}
-
 /* Sums measured from the first or the last score would lose 17 bits here. */
 static void test_outliers_at_the_ends(void) {
     enum { SCORES = 200000 };

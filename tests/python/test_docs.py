@@ -158,11 +158,10 @@ def test_replay_buffer_recipe(written):
     code, replaced = re.subn(r"(?m)^written = \d+", f"written = {written}", code)
     assert replaced == 1
     names = run(code, {"backsweep": backsweep})
-    capacity, envs = names["rewards"].shape
+    capacity = len(names["rewards"])
     call_in_row = {call % capacity: call for call in range(written)}
-    for index, target in zip(names["at"], names["targets"], strict=True):
-        first, env = call_in_row[index // envs], index % envs
-        expected = 0
+    for row, env, target in zip(names["step"], names["env"], names["targets"], strict=True):
+        first, expected = call_in_row[row], 0
         for used, call in enumerate(range(first, min(first + 3, written))):
             step = call % capacity, env
             expected += 0.99**used * names["rewards"][step]

@@ -281,7 +281,7 @@ def test_eager_calls_on_a_gpu_take_lists_and_changing_options(jax, monkeypatch):
     monkeypatch.setattr(_core, "plan", lambda name, _, **arguments: plan(name, False, **arguments))
     ones = jax.numpy.ones(60)
     for size in range(1, 7):
-        options = {"gamma": 1, "n": 2**63 - 1, "ring_size": size, "at": [0]}
+        options = {"gamma": 1, "n": 2**63 - 1, "size": size, "at": [0]}
         assert _jax.run("nstep_transitions", None, {"rewards": ones} | options)[0] == size
         assert not _jax.run("group_advantages", None, {"scores": ones, "groups": size}).any()
         assert _jax.run("add_scores", None, {"rewards": ones, "scores": size})[-1] == 1 + size

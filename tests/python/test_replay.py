@@ -84,3 +84,84 @@ def test_an_index_of_no_stored_step_is_refused(host_backend, index):
 def test_results_are_shaped_like_at(backend, at):
     results = backend.run(CALL, rewards=np.ones((2, 3)), gamma=1, n=2, axis=1, at=at)
     assert {result.shape for result in results} == {np.shape(at)}
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((30,), 0), ((30, 5), 0), ((5, 30), 1), ((2, 30, 3), 1)], ids=str
+)
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8])
+def test_index_picks_as_numpy_does(backend, rng, shape, axis, dtype):
+    args = problems.plain(rng, CALL, shape, axis, np.float32) | {"head": 7}
+    args["terminated"] = rng.random(shape) < 0.2
+    whole = backend.run(CALL, **args)
+    first, *others = (rng.integers(0, length, 40).astype(dtype) for length in shape)
+    for index in [
+        (first, *others),
+        (first[:, None], *others),
+        (1, *others),
+        ([], *[0] * len(others)),
+    ]:
+        given = tuple(backend.convert(dict(enumerate(index))).values())
+        for picked, every in zip(backend.run(CALL, **args, index=given), whole, strict=True):
+            assert_allclose(picked, np.asarray(every[index]), rtol=0, atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("args", "error", "words"),
+    [
+        ({"index": ([0, 1], [0, 3])}, ValueError, r"^index\[1\]\[1\] is 3, .* below 3"),
+        ({"index": ([0, -1], [0, 0])}, ValueError, r"^index\[0\]\[1\] is -1"),
+        ({"index": ([0, 5], [0, 2]), "size": 4}, ValueError, r"^index\[0\]\[1\] is 5, an empty"),
+        ({"index": ([0, 1],)}, ValueError, "^index has a length of 1, expected 2"),
+        ({"index": ([0], [0]), "at": [0]}, ValueError, "both given"),
+        ({"index": ([0, 1], [0, 1, 2])}, ValueError, "^index has arrays of the shapes"),
+        ({"index": ([0, 1], [True, False])}, TypeError, r"^index\[1\] is \S*bool"),
+        ({"index": ([0.0], [0])}, TypeError, r"^index\[0\] is \S*float"),
+        ({"index": (slice(2), [0])}, TypeError, r"^index\[0\] is a slice"),
+        ({"index": np.zeros((2, 4), int)}, TypeError, "^index is not a tuple"),
+        ({"head": np.array([1])}, TypeError, r"^head is int64 with shape \[1\], .* no axes"),
+        ({"size": np.array(-1)}, ValueError, "^size is -1"),
+    ],
+)
+def test_a_bad_index_or_ring_is_refused(host_backend, args, error, words):
+    with pytest.raises(error, match=words):
+        host_backend.run(CALL, rewards=np.ones((8, 3), np.float32), gamma=1, n=2, axis=0, **args)
+
+
+def sample(rewards, steps, envs, head, size):
+    ring = {"gamma": 0.5, "n": 3, "axis": 0, "head": head, "size": size}
+    picked = backsweep.nstep_transitions(rewards, index=(steps, envs), **ring)
+    return *picked, *backsweep.nstep_transitions(rewards, **ring)
+
+
+def assert_samples_a_moving_ring(rng, sampler, convert):
+    rewards = rng.random((8, 3), np.float32)
+    for head, size in [(0, 3), (0, 8), (5, 8), (6, 4)]:
+        steps, envs = (head + np.arange(3)) % 8, np.array([2, 0, 1])
+        arrays = rewards, steps, envs, np.array(head), np.array(size)
+        for got, wanted in zip(sampler(*map(convert, arrays)), sample(*arrays), strict=True):
+            assert_allclose(got, wanted, rtol=1e-6)
+
+
+def test_head_and_size_may_be_arrays(backend, rng):
+    def sampler(*arrays):
+        return map(backend.to_numpy, sample(*arrays))
+
+    assert_samples_a_moving_ring(rng, sampler, backend.from_numpy)
+
+
+def test_a_traced_ring_is_read_and_checked_when_the_program_runs(jax, rng):
+    sampler = jax.jit(sample)
+    assert_samples_a_moving_ring(rng, sampler, jax.numpy.asarray)
+    rewards, first = np.ones((8, 3), np.float32), np.zeros(3, int)
+    with pytest.raises(Exception, match="head is 8"):
+        jax.block_until_ready(sampler(rewards, first, first, 8, 8))
+    lasts = jax.vmap(sample, (None, None, None, 0, None))(rewards, first, first, np.arange(4), 8)[2]
+    assert lasts[:, 0].tolist() == [2, 0, 1, 2]
+
+
+def test_a_ring_in_tensors_compiles_once(torch, rng):
+    torch.compiler.reset()
+    sampler = torch.compile(sample, fullgraph=True, backend="aot_eager")
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        assert_samples_a_moving_ring(rng, sampler, torch.tensor)

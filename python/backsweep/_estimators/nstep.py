@@ -2,6 +2,7 @@
 
 import warnings
 
+from .._frameworks.indices import stack_index
 from .._types import Array, ArrayLike, NumberOrArray, Transitions
 from .runner import runner
 
@@ -60,8 +61,9 @@ def nstep_transitions(
     gamma: NumberOrArray,
     n: int,
     at: ArrayLike | None = None,
-    head: int = 0,
-    size: int | None = None,
+    index: tuple[int | ArrayLike, ...] | None = None,
+    head: int | ArrayLike = 0,
+    size: int | ArrayLike | None = None,
     axis: int | None = None,
     offsets: ArrayLike | None = None,
     terminated: ArrayLike | None = None,
@@ -82,40 +84,41 @@ def nstep_transitions(
         n: The most rewards in a window, at least 1. Masked steps do not count.
         at: Flat indices into ``rewards``, in C order; by default every step. With it, the cost
             depends on the batch and ``n``, not on the buffer, and only the steps read are checked.
+        index: In place of ``at``: a tuple with integers for each axis of ``rewards``, such as
+            ``(steps, envs)``. They broadcast as in ``rewards[index]``, and may not be negative.
         head: The time index of a ring buffer's oldest step. Each sequence starts there and wraps.
+            Like ``size``, it is an integer, or an array with no axes, which may be traced or on
+            the GPU.
         size: The steps that the buffer holds; by default all. The other slots give 0, 0 and -1,
-            and ``at`` may not pick them.
+            and no sample may pick them.
 
     Nothing is bootstrapped, so ``truncated`` needs no values. The other keywords are those of
     :func:`returns`.
 
     Returns:
-        ``(rewards, discounts, last)``, each shaped like ``at``, or else like ``rewards``.
+        ``(rewards, discounts, last)``, each shaped like ``at`` or ``rewards[index]``, or else like
+        ``rewards``.
     """
     if isinstance(at, tuple) and any(getattr(each, "ndim", 0) for each in at):
         warnings.warn(
             "at is a tuple of arrays, and every entry is read as a flat index; for one array to "
-            "each axis, pass numpy.ravel_multi_index(at, rewards.shape)",
+            "each axis, pass it as index=",
             stacklevel=2,
         )
-    try:
-        triple = runner()(
-            "nstep_transitions",
-            out,
-            rewards=rewards,
-            gamma=gamma,
-            n=n,
-            at=at,
-            head=head,
-            ring_size=size,
-            axis=axis,
-            offsets=offsets,
-            terminated=terminated,
-            truncated=truncated,
-            mask=mask,
-        )
-    except (ValueError, TypeError) as error:
-        # In C, `size` was taken.
-        error.args = (str(error).replace("ring_size", "size"),)
-        raise
+    triple = runner()(
+        "nstep_transitions",
+        out,
+        rewards=rewards,
+        gamma=gamma,
+        n=n,
+        at=at,
+        index=None if index is None else stack_index(index, rewards),
+        head=head,
+        size=size,
+        axis=axis,
+        offsets=offsets,
+        terminated=terminated,
+        truncated=truncated,
+        mask=mask,
+    )
     return tuple.__new__(Transitions, triple)

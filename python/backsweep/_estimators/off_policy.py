@@ -1,9 +1,8 @@
 """Estimators for one policy, from the steps of another."""
 
-from typing import Any
-
 from .._types import Advantages, Array, ArrayLike, NumberOrArray
 from .runner import runner
+from .single import is_single, run_single
 
 
 def vtrace(
@@ -161,9 +160,11 @@ def q_targets(
         legal: False for the actions to hide. Any axis may have size 1.
         out: An array of the result's shape and type to write into.
     """
-    if isinstance(rewards, (int, float)) or getattr(rewards, "ndim", None) == 0:
+    if is_single(rewards):
         arrays = {"terminated": terminated, "select_q": select_q, "policy": policy, "legal": legal}
-        return _single_q_target(gamma, out, rewards=rewards, next_q=next_q, **arrays)
+        return run_single(
+            "q_targets", out, {"gamma": gamma}, rewards=rewards, next_q=next_q, **arrays
+        )
     return runner()(
         "q_targets",
         out,
@@ -175,20 +176,3 @@ def q_targets(
         policy=policy,
         legal=legal,
     )
-
-
-def _single_q_target(gamma: NumberOrArray, out: Array | None, **arrays: Any) -> Array:
-    batch = {name: _batch_of_one(value) for name, value in arrays.items()}
-    room = _batch_of_one(out) if hasattr(out, "ndim") else out
-    try:
-        targets: Array = runner()("q_targets", room, gamma=gamma, **batch)
-    except ValueError as error:
-        error.args = (f"{error} (a single transition was given a first axis of size 1)",)
-        raise
-    return targets.reshape(()) if out is None else out
-
-
-def _batch_of_one(value: Any) -> Any:
-    if value is None:
-        return None
-    return value[None] if hasattr(value, "ndim") else [value]

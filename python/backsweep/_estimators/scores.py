@@ -1,14 +1,13 @@
 """Scores of whole responses, and their normalisation."""
 
 import warnings
-from collections.abc import Collection
 from typing import Literal
 
 from numpy import dtype, int64, ndarray
 
 from .._core import run
-from .._messages import brief
 from .._types import Array, ArrayLike, NumberOrArray
+from .choices import refusal
 from .labels import group_ids
 from .runner import runner
 
@@ -18,21 +17,15 @@ _SCALES = {"std": None, "batch": 1, None: 2}
 _USUAL_IDS = dtype(int64)
 
 
-def _refusal(name: str, choice: object, choices: Collection[str | None]) -> Exception:
-    *others, last = map(repr, choices)
-    error = ValueError if isinstance(choice, str | None) else TypeError
-    return error(f"{name} is {brief(choice)}, expected {', '.join(others)} or {last}")
-
-
 def choice_ids(baseline: str, scale: str | None) -> tuple[int | None, int | None]:
     try:
         baseline_id = _BASELINES[baseline]
     except (KeyError, TypeError):
-        raise _refusal("baseline", baseline, _BASELINES) from None
+        raise refusal("baseline", baseline, _BASELINES) from None
     try:
         return baseline_id, _SCALES[scale]
     except (KeyError, TypeError):
-        raise _refusal("scale", scale, _SCALES) from None
+        raise refusal("scale", scale, _SCALES) from None
 
 
 def add_scores(

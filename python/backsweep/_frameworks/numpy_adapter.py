@@ -66,6 +66,11 @@ class NumPyAdapter:
         """Return an array of this library or of the host in this library, on `owner`'s device."""
         return self.namespace().asarray(value, dtype=dtype)
 
+    def stack_integers(self, arrays: list[Array]) -> Array:
+        """Return these, broadcast together, along a new first axis and in the usual type."""
+        library = self.namespace()
+        return library.stack([each.astype(int) for each in library.broadcast_arrays(*arrays)])
+
     def empty(self, owner: Array, shape: tuple[int, ...], dtype: str) -> Array:
         """Return dense room for a result."""
         return np.empty(shape, dtype)

@@ -119,6 +119,10 @@ class TorchAdapter(NumPyAdapter):
             value = np.array(value)  # PyTorch takes no read-only or reversed array
         return self.namespace().as_tensor(value, dtype=dtype, device=owner.device)
 
+    def stack_integers(self, arrays: list[Array]) -> Array:
+        torch = self.namespace()
+        return torch.stack([each.long() for each in torch.broadcast_tensors(*arrays)])
+
     def empty(self, owner: Array, shape: tuple[int, ...], dtype: str) -> Array:
         torch = _pytorch()
         return torch.empty(shape, dtype=getattr(torch, dtype), device=owner.device)
