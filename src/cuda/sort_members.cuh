@@ -1,5 +1,6 @@
-/* A bitonic sort. Every exchange puts the smaller member first, so the length need not be a power
- * of two: members past the end count as the largest, and would never move. */
+/* A bitonic sort; docs/architecture.md says why it is not CUB's. Every exchange puts the smaller
+ * member first, so the length need not be a power of two: members past the end count as the
+ * largest, and would never move. */
 #ifndef BSW_CUDA_SORT_MEMBERS_CUH
 #define BSW_CUDA_SORT_MEMBERS_CUH
 

@@ -1,4 +1,6 @@
+import collections
 import functools
+import hashlib
 import importlib
 import importlib.util
 import os
@@ -74,7 +76,20 @@ def pytest_report_header():
     return [f"BACKSWEEP_TEST_SEED={SEED}", *left_out]
 
 
+def sample_cases(items, most):
+    """The same ones in every worker, and others for another seed."""
+    cases = collections.defaultdict(list)
+    for item in sorted(
+        items, key=lambda item: hashlib.sha256(f"{SEED} {item.nodeid}".encode()).digest()
+    ):
+        cases[item.nodeid.partition("[")[0]].append(item)
+    return [item for each in cases.values() for item in each[:most]]
+
+
+@pytest.hookimpl(trylast=True)  # after -k and -m have chosen
 def pytest_collection_modifyitems(config, items):
+    if most := os.environ.get("BACKSWEEP_TEST_SAMPLE"):
+        items[:] = sample_cases(items, int(most))
     if PASSED and Path(PASSED).exists():
         passed = set(Path(PASSED).read_text(encoding="utf-8").splitlines())
         config.hook.pytest_deselected(items=[item for item in items if item.nodeid in passed])

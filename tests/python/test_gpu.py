@@ -10,7 +10,7 @@ import problems
 import pytest
 import reference
 from numpy.testing import assert_array_equal
-from problems import ESTIMATORS, map_arrays
+from problems import DIFFERENTIABLE, ESTIMATORS, map_arrays
 
 import backsweep
 
@@ -290,3 +290,31 @@ def test_bits_repeat_while_other_work_shifts_the_timing(gpu_backend, call, rng, 
         differences += (solve() != first).sum()
     torch.cuda.synchronize()
     assert differences == 0
+
+
+def gradients_on(gpu, call, args, names):
+    """Those of the sum of the first result's squares, by the library's own differentiation."""
+    given = gpu.convert(args)
+
+    def loss(*inputs):
+        results = getattr(backsweep, call)(**given | dict(zip(names, inputs, strict=True)))
+        return ((results[0] if isinstance(results, tuple) else results) ** 2).sum()
+
+    grad = gpu.library.func.grad if gpu.module == "torch" else gpu.library.grad
+    found = grad(loss, argnums=tuple(range(len(names))))(*(given[name] for name in names))
+    return [gpu.to_numpy(each) for each in found]
+
+
+@pytest.mark.parametrize(
+    ("gpu_backend", "host_backend"), [("torch_cuda", "torch"), ("jax_gpu", "jax")], indirect=True
+)
+@pytest.mark.parametrize("call", DIFFERENTIABLE)
+@pytest.mark.parametrize(("shape", "axis"), [((16, 4096), 0), ((5, 100_001), 1)], ids=str)
+def test_gradients(gpu_backend, host_backend, call, rng, shape, axis):
+    row = ESTIMATORS[call]
+    args = endless(rng, call, shape, axis) | {"mask": rng.random(shape) < 0.8}
+    args |= {name: 1 - rng.random(shape) / 1000 for name in row.discounts}
+    names = [name for name, value in args.items() if getattr(value, "dtype", 0) == np.float64]
+    got, expected = (gradients_on(each, call, args, names) for each in (gpu_backend, host_backend))
+    for mine, theirs in zip(got, expected, strict=True):
+        np.testing.assert_allclose(mine, theirs, rtol=0, atol=1e-9 * abs(theirs).max())
