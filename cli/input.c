@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static bool read_bytes(bsw_text *text, const char *path, bsw_report *report) {
+bool read_bytes(bsw_text *text, const char *path, bsw_report *report) {
     report->source = strcmp(path, "-") == 0 ? "standard input" : path;
     return bsw_text_read(text, path, report);
 }

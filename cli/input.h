@@ -15,6 +15,9 @@ typedef struct input {
 } input;
 
 /* Reads a file, or standard input for "-", and makes it the report's source. */
+bool read_bytes(bsw_text *text, const char *path, bsw_report *report);
+
+/* The same for what must be delimited text, which it decodes. */
 bool read_file(bsw_text *text, const char *path, bsw_report *report);
 
 /* Free the input after a failure too. The first reads only what needs no help from the package. */

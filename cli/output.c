@@ -5,6 +5,7 @@
 
 #include "core/os/console.h"
 #include "core/os/files.h"
+#include "files/formats.h"
 
 #include <errno.h>
 
@@ -52,20 +53,9 @@ static bool write_to(const char *path, const bsw_dialect *dialect, bool is_table
                     strerror(error));
 }
 
-static void warn_of_name(const char *path, bsw_report *report) {
-    static const char *const others[] = {".parquet", ".pq",    ".arrow", ".feather", ".h5", ".hdf5",
-                                         ".npz",     ".jsonl", ".json",  ".xlsx",    ".gz", ".zst",
-                                         ".bz2",     ".xz",    ".lz4",   NULL};
-    const char *suffix = path ? strrchr(path, '.') : NULL;
-    for (const char *const *other = others; suffix && *other; other++)
-        if (bsw_same_in_any_case(bsw_span_of(suffix), bsw_span_of(*other)))
-            BSW_WARN(report, "output_name", 0,
-                     "the output is plain delimited text, although its name ends in %s", suffix);
-}
-
 bool write_output(const char *path, const bsw_dialect *dialect, bsw_table_source *source,
                   const void *context, bsw_report *report) {
-    warn_of_name(path, report);
+    if (path) bsw_warn_of_name(path, report);
     return write_to(path, dialect, true, source, context, report);
 }
 

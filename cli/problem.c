@@ -13,7 +13,7 @@ static bool is_standard_input(const char *path) { return path && strcmp(path, "-
 
 static bool read_model(problem *p, const options *given, bsw_report *report) {
     bsw_text text;
-    bool ok = read_file(&text, given->input, report) &&
+    bool ok = read_bytes(&text, given->input, report) && bsw_finish_model_text(&text, report) &&
               bsw_model_file_read(&p->file, &text, &given->text, report);
     bsw_text_free(&text);
     if (!ok || bsw_model_from_file(&p->file, &p->model, &p->context, report) != BSW_OK)

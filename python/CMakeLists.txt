@@ -15,7 +15,7 @@ endif()
 add_library(_core MODULE
   extension/audit.c extension/borrow.c extension/call.c extension/estimators.c extension/label_list.c
   extension/longrun.c
-  extension/model_call.c extension/model_reading.c extension/models.c extension/module.c
+  extension/model_call.c extension/model_files.c extension/models.c extension/module.c
   extension/outputs.c extension/plan.c extension/planning.c extension/run.c extension/sampling.c
   extension/datasets.c extension/messages.c extension/steps.c extension/text_cells.c
   extension/text_log.c extension/torch.c extension/xla.c)

@@ -87,7 +87,9 @@ BSW_API int64_t bsw_model_rows(const bsw_model *model, int64_t pair, bsw_row *ro
                                int64_t capacity);
 
 /* 1-D arrays of one length, that give every state that has rows an action. Entries for a state with
- * no rows are ignored, so bsw_solve's -1 may stay. Repeats add up. It grows only at its end. */
+ * no rows are ignored, so bsw_solve's -1 may stay. A state that ends the task, whose rows all pay 0
+ * and are terminated or stay there, may be left out too, or have -1 or NaN. Repeats add up. It
+ * grows only at its end. */
 typedef struct bsw_policy {
     size_t size;     /* sizeof(bsw_policy) */
     int64_t uniform; /* if not 0, a state's actions are equally likely, and no array is given */

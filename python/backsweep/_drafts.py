@@ -30,8 +30,13 @@ def _identity(path: Path) -> tuple[int, int]:
 @contextmanager
 def draft(output: Path, *, folder: bool = False) -> Iterator[Path]:
     """A path of the same name, in a hidden folder beside `output` that scratch files may share."""
-    target = output.resolve()
-    _check_place(output, folder)
+    try:
+        target = output.resolve()
+        _check_place(output, folder)
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            error.filename = f"{str(output)[:100]}..."
+        raise
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".backsweep-", dir=target.parent) as scratch:
         path = Path(scratch, output.name or target.name)

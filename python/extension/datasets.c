@@ -139,6 +139,18 @@ static PyObject *read_time_unit(PyObject *module, PyObject *arguments) {
     return bsw_answer(&box, Py_BuildValue("di", unit.size, unit.is_duration));
 }
 
+/* -> the key of the format that each suffix promises. */
+static PyObject *suffixes(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    PyObject *keys = PyDict_New();
+    for (const bsw_suffix *suffix = bsw_suffixes; keys && suffix->text; suffix++) {
+        PyObject *key = PyUnicode_FromString(suffix->key);
+        if (!key || PyDict_SetItemString(keys, suffix->text, key)) Py_CLEAR(keys);
+        Py_XDECREF(key);
+    }
+    return keys;
+}
+
 /* A file's first bytes -> its format's key, or "" for what may be delimited text. */
 static PyObject *format_of(PyObject *module, PyObject *arguments) {
     (void)module;
@@ -233,6 +245,7 @@ int bsw_add_datasets(PyObject *module) {
         {"format_of", format_of, METH_VARARGS, NULL},
         {"is_number", is_number, METH_VARARGS, NULL},
         {"hash_ids", hash_ids, METH_VARARGS, NULL},
+        {"suffixes", suffixes, METH_NOARGS, NULL},
         {"find_formulas", find_formulas, METH_VARARGS, NULL},
         {NULL, NULL, 0, NULL},
     };

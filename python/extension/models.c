@@ -3,7 +3,9 @@
 #include "errors.h"
 #include "label_list.h"
 #include "model_call.h"
-#include "model_reading.h"
+#include "model_files.h"
+
+#include <errno.h>
 
 static const char CAPSULE_NAME[] = "backsweep.model";
 
@@ -69,19 +71,40 @@ PyObject *bsw_python_new_model(PyObject *module, PyObject *arguments) {
 
 PyObject *bsw_python_read_model(PyObject *module, PyObject *arguments) {
     (void)module;
-    const char *path;
+    model_source source;
     PyObject *show_progress;
-    const char *names;
-    if (!PyArg_ParseTuple(arguments, "yzO", &path, &names, &show_progress)) return NULL;
-    file_reading *reading = bsw_begin_reading(path, names);
-    if (!reading) return NULL;
-    bsw_model *model = NULL;
+    if (!PyArg_ParseTuple(arguments, "y#pszO", &source.bytes, &source.size, &source.is_path,
+                          &source.decimal, &source.names, &show_progress))
+        return NULL;
     model_call call;
     bsw_begin_model_call(&call, show_progress);
+    file_work *work = bsw_begin_file_work(&call.context);
+    if (!work) return NULL;
+    bsw_model *model = NULL;
     bsw_release_gil(&call);
-    const bool ok = bsw_retake_gil(&call, bsw_read_model_file(reading, &model, &call.context));
+    const bool ok = bsw_retake_gil(&call, bsw_read_model_file(work, &source, &model));
     bsw_end_model_call(&call);
-    return bsw_end_reading(reading, ok && !model ? Py_NewRef(Py_None) : wrap_model(model, ok));
+    return bsw_end_file_work(work, ok && !model ? Py_NewRef(Py_None) : wrap_model(model, ok));
+}
+
+PyObject *bsw_python_write_model(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const bsw_model *model;
+    const char *path;
+    PyObject *show_progress;
+    if (!PyArg_ParseTuple(arguments, "O&yO", bsw_unwrap_model, &model, &path, &show_progress))
+        return NULL;
+    model_call call;
+    bsw_begin_model_call(&call, show_progress);
+    file_work *work = bsw_begin_file_work(&call.context);
+    if (!work) return NULL;
+    bsw_release_gil(&call);
+    const int error = bsw_write_model_file(work, model, path);
+    const bool ok = bsw_retake_gil(&call, BSW_OK);
+    bsw_end_model_call(&call);
+    errno = error;
+    if (ok && error) PyErr_SetFromErrno(PyExc_OSError);
+    return bsw_end_file_work(work, ok && !error ? Py_NewRef(Py_None) : NULL);
 }
 
 static PyObject *bytes_of(const int64_t *numbers, int64_t count) {

@@ -12,10 +12,11 @@ static const struct {
     const char *name, *own, *others;
 } usual[BSW_FIELD_COUNT] = {
     [BSW_FIELD_STEP] = {"step", " step ", " t time_step timestep "},
-    [BSW_FIELD_STATE] = {"state", " state ", " s from from_state current_state "},
-    [BSW_FIELD_ACTION] = {"action", " action ", " a "},
+    [BSW_FIELD_STATE] = {"state", " state ",
+                         " s from from_state current_state idstatefrom idstate "},
+    [BSW_FIELD_ACTION] = {"action", " action ", " a idaction "},
     [BSW_FIELD_NEXT_STATE] = {"next_state", " next_state nextstate ",
-                              " s_prime sp s2 s_next next_s next to to_state new_state "},
+                              " s_prime sp s2 s_next next_s next to to_state new_state idstateto "},
     [BSW_FIELD_PROBABILITY] = {"probability", " probability probabilities ", " p prob "},
     [BSW_FIELD_REWARD] = {"reward", " reward ", " r "},
     [BSW_FIELD_TERMINATED] = {"terminated", " terminated ",
@@ -79,6 +80,12 @@ static void list_columns(const bsw_fields *f, bool only_unused, char list[BSW_RE
         bsw_append(list, BSW_REPORT_SIZE, " and %zu more", count - SHOWN_COLUMNS);
 }
 
+static const char *advise_names(const bsw_fields *f, const bsw_format *format) {
+    return format->takes_names && !f->table.names
+               ? " For such rows with no header, list the columns with <:names:>."
+               : "";
+}
+
 static bool find_columns(bsw_fields *f, const bsw_format *format) {
     char list[BSW_REPORT_SIZE] = "";
     for (bsw_field field = 0; field < BSW_FIELD_COUNT; field++) {
@@ -88,8 +95,9 @@ static bool find_columns(bsw_fields *f, const bsw_format *format) {
         if (bsw_has_field(f, field) || !(format->needed >> field & 1)) continue;
         list_columns(f, false, list);
         return BSW_FAIL_AT(f->report, f->table.header.line,
-                           "no column is named '%s'; %s. The columns are %s", usual[field].name,
-                           format->description, list);
+                           "no column is named '%s'; %s.%s The columns are %s", usual[field].name,
+                           format->description,
+                           field == BSW_FIELD_STATE ? advise_names(f, format) : "", list);
     }
     list_columns(f, true, list);
     if (*list) BSW_NOTE_SOURCE(f->report, "these columns are not used: %s", list);
@@ -104,7 +112,8 @@ bool bsw_fields_open(bsw_fields *f, const bsw_text *text, const bsw_format *form
     if (!bsw_table_open(&f->table, text, &(bsw_header_rule){weigh, NULL, true}, options, report))
         return false;
     if (f->table.header.kind != BSW_ROW_HEADER)
-        return BSW_FAIL(report, "no header was found; %s", format->description);
+        return BSW_FAIL(report, "no header was found; %s.%s", format->description,
+                        advise_names(f, format));
     return find_columns(f, format);
 }
 

@@ -29,6 +29,7 @@ typedef struct bsw_format {
     const char *description; /* "a model has the columns ..." */
     unsigned needed, optional;
     unsigned ignored; /* expected, so that they get no note */
+    bool takes_names; /* in place of a header */
 } bsw_format;
 
 typedef struct bsw_fields {

@@ -72,3 +72,19 @@ bool bsw_finish_delimited(bsw_text *text, bsw_report *report) {
     return BSW_FAIL_AS(report, format->kind == BSW_DATASET ? "other_format" : NULL,
                        "this is not delimited text but %s; save it as CSV", format->name);
 }
+
+const bsw_suffix bsw_suffixes[] = {
+    {".parquet", "parquet"}, {".pq", "parquet"},  {".hdf5", "hdf5"},
+    {".h5", "hdf5"},         {".arrow", "arrow"}, {".feather", "arrow"},
+    {".jsonl", "json"},      {".ndjson", "json"}, {".json", "json"},
+    {".npz", "npz"},         {".xlsx", "zip"},    {".gz", "gzip"},
+    {".zst", "zstd"},        {".bz2", "bzip2"},   {".xz", "xz"},
+    {".lz4", "lz4"},         {NULL, NULL}};
+
+void bsw_warn_of_name(const char *path, bsw_report *report) {
+    const char *suffix = strrchr(path, '.');
+    for (const bsw_suffix *other = bsw_suffixes; suffix && other->text; other++)
+        if (bsw_same_in_any_case(bsw_span_of(suffix), bsw_span_of(other->text)))
+            BSW_WARN(report, "output_name", 0,
+                     "the output is plain delimited text, although its name ends in %s", suffix);
+}

@@ -1,4 +1,4 @@
-/* What a file is, by its first bytes. */
+/* What a file is, by its first bytes or by its name. */
 #ifndef BSW_FILES_FORMATS_H
 #define BSW_FILES_FORMATS_H
 
@@ -20,5 +20,15 @@ const bsw_file_format *bsw_format_of(bsw_span head);
 /* bsw_text_finish for bytes that should be delimited text. A format that the Python package reads
  * fails with the code "other_format", and leaves the bytes as they were. */
 bool bsw_finish_delimited(bsw_text *text, bsw_report *report);
+
+typedef struct bsw_suffix {
+    const char *text, *key; /* as in bsw_file_format */
+} bsw_suffix;
+
+/* Of everything but delimited text. The last is NULL. */
+extern const bsw_suffix bsw_suffixes[];
+
+/* Warns if the name of a file that gets delimited text promises something else. */
+void bsw_warn_of_name(const char *path, bsw_report *report);
 
 #endif

@@ -21,11 +21,20 @@ static bool open_table(bsw_log *log, const bsw_text_options *options, bsw_report
     return true;
 }
 
+/* The spans, and after them the text of those whose doubled quotes had to be undone. */
 bsw_span *bsw_log_names(const bsw_log *log) {
     const bsw_record *header = &log->table.header;
-    bsw_span *names = calloc(header->count, sizeof *names);
-    for (size_t i = 0; names && i < header->count; i++)
-        names[i] = bsw_cell(header, i);
+    size_t room = 0;
+    for (size_t i = 0; i < header->count; i++)
+        room += header->cells[i].size;
+    bsw_span *names = malloc(header->count * sizeof *names + room + 1);
+    if (!names) return NULL;
+    char *spare = (char *)(names + header->count);
+    for (size_t i = 0; i < header->count; spare += header->cells[i++].size) {
+        (void)bsw_cell_label(header, i, &(bsw_label_buffer){spare, header->cells[i].size},
+                             &names[i]);
+        names[i] = bsw_trim(names[i]);
+    }
     return names;
 }
 

@@ -1,6 +1,7 @@
 #include "model_file.h"
 
 #include "fields.h"
+#include "formats.h"
 #include "text/cells.h"
 
 #include <stdlib.h>
@@ -147,14 +148,23 @@ static bool make_args(bsw_model_file *m, bsw_report *report) {
     return (m->state_labels && m->action_labels) || BSW_OUT_OF_MEMORY(report);
 }
 
+static const char description[] =
+    "a model has the columns state,action,next_state,probability,reward[,terminated] and a row for "
+    "each outcome, such as rich,net,poor,0.5,10";
+
+bool bsw_finish_model_text(bsw_text *text, bsw_report *report) {
+    if (bsw_finish_delimited(text, report)) return true;
+    bsw_append(report->error.text, BSW_REPORT_SIZE, "; %s", description);
+    return false;
+}
+
 bool bsw_model_file_read(bsw_model_file *model, const bsw_text *text,
                          const bsw_text_options *options, bsw_report *report) {
-    static const bsw_format format = {
-        .description =
-            "a model has the columns state,action,next_state,probability,reward[,terminated]",
-        .needed = 1 << BSW_FIELD_STATE | 1 << BSW_FIELD_NEXT_STATE | 1 << BSW_FIELD_PROBABILITY |
-                  1 << BSW_FIELD_REWARD,
-        .optional = 1 << BSW_FIELD_ACTION | 1 << BSW_FIELD_TERMINATED};
+    static const bsw_format format = {.description = description,
+                                      .needed = 1 << BSW_FIELD_STATE | 1 << BSW_FIELD_NEXT_STATE |
+                                                1 << BSW_FIELD_PROBABILITY | 1 << BSW_FIELD_REWARD,
+                                      .optional = 1 << BSW_FIELD_ACTION | 1 << BSW_FIELD_TERMINATED,
+                                      .takes_names = true};
     *model = (bsw_model_file){0};
     loader l = {.model = model};
     bool ok = bsw_fields_open(&l.fields, text, &format, options, report);

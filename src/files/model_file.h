@@ -1,5 +1,5 @@
-/* Reads a model: state,action,next_state,probability,reward[,terminated]. bsw_model_from_file then
- * checks the sums and names their lines. */
+/* A model as text: state,action,next_state,probability,reward[,terminated]. bsw_model_from_file
+ * then checks the sums and names their lines. */
 #ifndef BSW_FILES_MODEL_FILE_H
 #define BSW_FILES_MODEL_FILE_H
 
@@ -27,6 +27,9 @@ typedef struct bsw_model_file {
     char **state_labels, **action_labels;
 } bsw_model_file;
 
+/* bsw_finish_delimited, whose error shows the table that was expected. */
+bool bsw_finish_model_text(bsw_text *text, bsw_report *report);
+
 /* The text may be freed afterwards. Free the model after a failure too. */
 bool bsw_model_file_read(bsw_model_file *model, const bsw_text *text,
                          const bsw_text_options *options, bsw_report *report);
@@ -37,6 +40,10 @@ bsw_status bsw_model_from_file(bsw_model_file *file, bsw_model **model, const bs
 
 /* The library's latest failure as an error of the report's source, with its line if it has one. */
 void bsw_take_failure(const bsw_context *context, bsw_report *report);
+
+/* Numbers read back exactly. `*write_error` is as for bsw_write_table. */
+bool bsw_model_file_write(const bsw_model *model, const char *path, int *write_error,
+                          bsw_report *report);
 
 /* Frees `args` and everything after it, once the library has made its copy. */
 void bsw_model_file_drop_rows(bsw_model_file *model);

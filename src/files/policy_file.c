@@ -30,16 +30,22 @@ static bool load_row(void *context) {
     bsw_fields *f = &l->fields;
     bsw_policy_file *p = l->policy;
     size_t i = (size_t)p->count;
-    uint32_t state, action;
+    uint32_t state, action = 0;
     if (!bsw_field_code(f, BSW_FIELD_STATE, &l->model->states, &state)) return false;
     if (state >= l->model->states_with_rows) return true; /* there is nothing to choose */
+    bsw_span label;
+    if (!bsw_field_label(f, BSW_FIELD_ACTION, &label)) return false;
+    /* The library knows which states need no action. */
+    const bool is_blank = label.size == 0 && l->model->has_actions;
     if ((i == l->capacity && !grow(l)) ||
-        !bsw_field_code(f, BSW_FIELD_ACTION, &l->model->actions, &action) ||
+        (!is_blank && !bsw_field_code(f, BSW_FIELD_ACTION, &l->model->actions, &action)) ||
         (p->step && !bsw_field_step(f, &p->step[i])) ||
-        (p->probability && !bsw_field_number(f, BSW_FIELD_PROBABILITY, &p->probability[i])))
+        (p->probability && !is_blank &&
+         !bsw_field_number(f, BSW_FIELD_PROBABILITY, &p->probability[i])))
         return false;
     p->state[i] = state;
-    p->action[i] = action;
+    p->action[i] = is_blank ? -1 : (int64_t)action;
+    if (p->probability && is_blank) p->probability[i] = 1;
     p->line[i] = (int64_t)f->row.line;
     p->count++;
     return true;

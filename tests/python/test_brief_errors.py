@@ -1,6 +1,7 @@
 """No error prints a whole argument, whichever one is given something huge."""
 
 import inspect
+import shutil
 from importlib.util import find_spec
 
 import numpy as np
@@ -30,7 +31,7 @@ GOOD = {
     "method": "td",
     "model": MODEL,
     "policy": "uniform",
-    "path": LAKE,
+    "path": LAKE.name,
     "P": LAKE_P,
     "R": LAKE_R,
     "estimator": "returns",
@@ -43,7 +44,7 @@ GOOD = {
 }
 CALLS = [
     member
-    for owner in (backsweep, mdp, mdp.Model)
+    for owner in (backsweep, mdp, MODEL)
     for name in getattr(owner, "__all__", None) or dir(owner)
     if not name.startswith("_") and name != "plot"
     if inspect.isfunction(member := getattr(owner, name)) or inspect.ismethod(member)
@@ -55,6 +56,7 @@ CALLS = [
 @pytest.mark.parametrize("function", [*CALLS, assert_correct], ids=lambda each: each.__name__)
 def test_a_huge_argument_is_cut(function, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copy(LAKE, tmp_path)
     parameters = inspect.signature(function).parameters
     good = {
         name: GOOD.get(name)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -89,6 +90,65 @@ def test_sparse_pairs_stay_sparse():
     assert_within_bound(mdp.evaluate(model, gamma=0.5), np.full(count, 2.0))
 
 
+def sparse(matrix):
+    return import_framework("scipy.sparse").csr_matrix(matrix)
+
+
+@pytest.mark.parametrize("convert", [np.array, list, lambda each: list(map(sparse, each))])
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_actions_first(convert, axes, rng):
+    chances = rng.dirichlet(np.ones(3), size=(3, 3))
+    rewards = rng.normal(size=(3,) * axes)
+    chances[2] = rewards[2] = 0
+    if axes > 1:
+        rewards[1, 0] = -np.inf
+    given = convert(rewards.swapaxes(0, 1)) if axes == 3 else rewards
+    model = Model.from_arrays(convert(chances.swapaxes(0, 1)), given, action_first=True)
+    np.testing.assert_equal(model.rows(), Model.from_arrays(chances, rewards).rows())
+    assert set(model.rows()["state"]) == {0, 1}
+
+
+@pytest.mark.parametrize("convert", [np.array, sparse])
+@pytest.mark.parametrize("rewards", [[4, -np.inf, 2], [[1, 5], [0, -np.inf], [-np.inf, 2]]])
+def test_pairs_take_rewards_by_outcome_and_minus_infinity(convert, rewards):
+    chances = convert([[0.25, 0.75], [0, 1], [0, 1]])
+    rewards = convert(rewards) if np.ndim(rewards) == 2 else rewards
+    found = mdp.solve(Model.from_pairs([0, 0, 1], [0, 1, 0], chances, rewards), gamma=0)
+    np.testing.assert_allclose(found.q, [[4, np.nan], [2, np.nan]])
+
+
+def test_an_option_that_acts_outside_the_table_brings_a_warning():
+    class Windy:
+        def __init__(self, slip=0, wind=0, render_mode=None):
+            self.slip, self.wind, self.render_mode = slip, wind, render_mode
+            self.P = [[[(1, 0, slip, True)]]]
+
+        def step(self, action):
+            return self.P[0][action], self.wind, self.render_mode
+
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        Model.from_gymnasium(Windy(slip=1, render_mode="human"))
+        Model.from_gymnasium(Windy(wind=2))
+    assert ["wind=2" in str(each.message) for each in said] == [True]
+
+
+@pytest.mark.parametrize("hole", [[0, 0], [np.nan, np.nan], -1, None, {}])
+def test_a_policy_may_be_empty_only_where_the_task_ends(hole):
+    rows = [(0, "a", 1, 1, 3), (0, "b", 1, 1, 5), (1, "a", 1, 1, 0), (1, "b", 0, 1, 0, True)]
+    choice = {list: [0, 1], int: 1}.get(type(hole), "b")
+    policy = {0: choice, 1: hole} if hole == {} else [choice, hole]
+    assert_within_bound(mdp.evaluate(Model.from_rows(rows), policy, gamma=1), [5, 0])
+    for live in (1, "b", 0, 1, 0), (1, "b", 1, 1, 2, True):
+        with pytest.raises(ValueError, match="state '1'"):
+            mdp.evaluate(Model.from_rows([*rows[:3], live]), policy, gamma=0.5)
+
+
+def test_a_list_of_actions_that_are_tuples_is_not_taken_for_probabilities():
+    rows = [(state, move, state, 1, move[0]) for state in "ab" for move in [(0, 1), (1, 0)]]
+    assert_within_bound(mdp.evaluate(Model.from_rows(rows), [(1, 0), (0, 1)], gamma=0), [1, 0])
+
+
 def test_a_table_of_outcomes():
     table = {0: {0: [(0.5, 0, 1, False), (0.5, 0, 3, True)]}, 1: {}}
     model = Model.from_gymnasium(SimpleNamespace(unwrapped=SimpleNamespace(P=table)))
@@ -158,7 +218,8 @@ def outcomes(*listed):
         (Model.from_arrays, (LAKE_P * 0.9, LAKE_R), ValueError, r"state 0.*0\.9"),
         (Model.from_arrays, (LAKE_P * [[[1], [1]], [[1], [0]]], LAKE_R), ValueError, "state 1"),
         (Model.from_arrays, (LAKE_P * np.nan, LAKE_R), ValueError, "state 0"),
-        (Model.from_arrays, (LAKE_P, [0, -np.inf]), ValueError, "state 1"),
+        (Model.from_arrays, (LAKE_P, [0, -np.inf]), ValueError, "state 1: every action"),
+        (Model.from_arrays, (np.ones((3, 2, 2)) / 2, np.eye(2, 3)), ValueError, "action_first"),
         (Model.from_arrays, (LAKE_P, [0, None]), TypeError, "R holds None"),
         (Model.from_arrays, ([[1], [0, 1]], [0, 0]), ValueError, "P cannot be read"),
         (Model.from_pairs, ([0], *LAKE_PAIRS[1:]), ValueError, r"states has .*\(1,\)"),

@@ -30,20 +30,15 @@ class Format(Enum):
 
 BINARY = (Format.PARQUET, Format.HDF5, Format.ARROW, Format.NPZ)
 SUFFIXES = {
-    ".parquet": Format.PARQUET,
-    ".pq": Format.PARQUET,
-    ".hdf5": Format.HDF5,
-    ".h5": Format.HDF5,
-    ".arrow": Format.ARROW,
-    ".feather": Format.ARROW,
-    ".jsonl": Format.JSON,
-    ".ndjson": Format.JSON,
-    ".json": Format.JSON,
-    ".csv": Format.DELIMITED,
-    ".tsv": Format.DELIMITED,
+    suffix: Format[key.upper()]
+    for suffix, key in _core.suffixes().items()
+    if key in ("parquet", "hdf5", "arrow", "json")
+} | dict.fromkeys((".csv", ".tsv"), Format.DELIMITED)
+_COMPRESSIONS = {
+    key: suffix
+    for suffix, key in _core.suffixes().items()
+    if key in ("gzip", "zstd", "bzip2", "xz", "lz4")
 }
-# By the C library's keys.
-_COMPRESSIONS = {"gzip": ".gz", "zstd": ".zst", "bzip2": ".bz2", "xz": ".xz", "lz4": ".lz4"}
 
 
 def plain_suffix(path: Path) -> str:

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .. import _core, _messages
+from .. import _core
 from .._conversions import Floats, Integers, flag
 from .._progress import Progress
-from .._reading import as_line, listed_names, require_file
 from .._types import ArrayLike
-from . import _labelled_rows, _model_rows
+from . import _environments, _labelled_rows, _model_files, _model_rows
 from ._model_rows import Rows
 from ._numbering import Numbering
+from ._tables import Table, labels_at
 
 if TYPE_CHECKING:  # typing has it only from Python 3.11 on
     from typing_extensions import Self
@@ -43,7 +44,11 @@ class Model:
 
     @classmethod
     def read_csv(
-        cls, path: str | os.PathLike[str], *, names: Sequence[str] | None = None
+        cls,
+        path: str | os.PathLike[str] | IO[str] | IO[bytes],
+        *,
+        decimal: str | None = None,
+        names: Sequence[str] | None = None,
     ) -> "Self":
         """Read the columns ``state,action,next_state,probability,reward[,terminated]``.
 
@@ -52,18 +57,13 @@ class Model:
         state with no rows is worth 0. Without ``action`` the model is a reward process.
         A column ``cost`` serves if there is no ``reward``; optimising it needs ``minimize=True``.
         A warning names what may be a slip, such as an unused column or a state with no rows.
-        ``names`` lists the columns of a file that has no header.
+
+        Args:
+            path: The name of a file, or an open one, of text or of bytes.
+            decimal: ``"point"`` or ``"comma"``, where the numbers leave that open.
+            names: The columns of a file that has no header.
         """
-        if not isinstance(path, str | bytes | os.PathLike):
-            raise TypeError(f"path is a {type(path).__name__}, expected the name of a file")
-        require_file(path, "path")
-        with Progress("read_csv") as progress:
-            answer = _core.read_model(os.fsencode(path), as_line(listed_names(names)), progress)
-        name = os.fsdecode(path)
-        handle = _messages.checked(
-            answer, lambda said: _messages.warn(f"{name}: {said.text}"), name
-        )
-        return cls._holding(handle)
+        return cls._holding(_model_files.read(path, decimal, names))
 
     @classmethod
     def from_rows(cls, rows: Any, *, normalize: bool = False) -> "Self":
@@ -121,8 +121,8 @@ class Model:
         return cls._of_rows(*found)
 
     @classmethod
-    def from_arrays(cls, P: ArrayLike, R: ArrayLike) -> "Self":
-        """Make a model from dense arrays.
+    def from_arrays(cls, P: ArrayLike, R: ArrayLike, *, action_first: bool = False) -> "Self":
+        """Make a model from arrays of chances and rewards.
 
         >>> Model.from_arrays([[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0, 1]]], [[2, 10], [0, 1]])
         <Model of 2 states and 2 actions>
@@ -134,8 +134,11 @@ class Model:
             R: The reward of that step, as ``R[s]``, ``R[s, a]`` or ``R[s, a, s']``; for a reward
                 process, ``R[s]`` or ``R[s, s']``. Where ``R[s, a]`` is ``-inf``, ``s`` does not
                 offer ``a``.
+            action_first: The layout of the MDP toolboxes: ``P[a, s, s']``, or a list of matrices
+                that may be SciPy sparse, and stay so. A reward for each outcome is laid out
+                likewise, but ``R[s, a]`` stays as it is.
         """
-        return cls._of_rows(_model_rows.of_arrays(P, R))
+        return cls._of_rows(_model_rows.of_arrays(P, R, flag(action_first, "action_first")))
 
     @classmethod
     def from_pairs(
@@ -155,7 +158,8 @@ class Model:
             actions: Each pair's action, counted from 0; or None for a reward process.
             transitions: ``transitions[pair, s']`` is the chance of ``s'``. A SciPy sparse matrix
                 stays sparse.
-            rewards: Each pair's expected reward.
+            rewards: Each pair's expected reward, or ``rewards[pair, s']``, which may be sparse. A
+                reward of ``-inf`` removes the pair.
         """
         return cls._of_rows(_model_rows.of_pairs(states, actions, transitions, rewards))
 
@@ -164,8 +168,9 @@ class Model:
         """Make a model of an environment that lists its outcomes in ``env.unwrapped.P``.
 
         FrozenLake, CliffWalking and Taxi do. Wrappers, such as a time limit, are not modelled.
+        A warning names any option that acts outside the table, as Taxi's ``fickle_passenger`` does.
         """
-        return cls._of_rows(_model_rows.of_gymnasium(env))
+        return cls._of_rows(_environments.of_gymnasium(env))
 
     @property
     def states(self) -> Sequence[Any]:
@@ -177,6 +182,31 @@ class Model:
         """Like ``states``. A reward process has none."""
         return self._actions.labels
 
+    def rows(self) -> Table:
+        """The columns of the model's table, which :meth:`from_rows` and ``pandas.DataFrame`` take.
+
+        Rows are in order of state, then action. Probabilities are rescaled, and those of 0 are
+        gone. A reward process has no ``action``, and a model of costs has ``cost`` for ``reward``.
+        """
+        offsets, rows = self._packed_rows()
+        lengths = np.diff(offsets)
+        table: Table = {"state": labels_at(self.states, np.repeat(self._pair_states(), lengths))}
+        if self.actions:
+            table["action"] = labels_at(self.actions, np.repeat(self._pair_actions, lengths))
+        return table | {
+            "next_state": labels_at(self.states, rows["next_states"]),
+            "probability": rows["probabilities"].copy(),
+            "cost" if self._costs else "reward": rows["rewards"].copy(),
+            "terminated": rows["terminated"] != 0,
+        }
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write :meth:`rows` as the file that :meth:`read_csv` and the command read.
+
+        Labels become text, and numbers lose no digits. Only a whole file replaces an old one.
+        """
+        _model_files.write(self._handle, path, self.states, self.actions)
+
     def __repr__(self) -> str:
         states, actions = len(self.states), len(self.actions)
         return (
@@ -185,10 +215,9 @@ class Model:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        offsets, packed = _core.model_rows(self._handle)
-        rows = np.frombuffer(packed, _model_rows.ROW)
+        offsets, rows = self._packed_rows()
         arrays: dict[str, Any] = {name: rows[name] for name in _model_rows.ROW.names or ()}
-        arrays |= {"offsets": np.frombuffer(offsets, np.int64), "states": self._pair_states()}
+        arrays |= {"offsets": offsets, "states": self._pair_states()}
         arrays["costs"] = self._costs
         if self.actions:
             arrays["actions"] = self._pair_actions
@@ -227,6 +256,11 @@ class Model:
             "action", (action_labels or range(action_count)) if has_actions else ()
         )
         return model
+
+    def _packed_rows(self) -> tuple[Integers, NDArray[np.void]]:
+        """Where each pair's rows start, and the rows."""
+        offsets, packed = _core.model_rows(self._handle)
+        return np.frombuffer(offsets, np.int64), np.frombuffer(packed, _model_rows.ROW)
 
     def _pair_states(self) -> Integers:
         return np.repeat(np.arange(len(self.states)), np.diff(self._pair_offsets))

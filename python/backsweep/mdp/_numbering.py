@@ -26,17 +26,24 @@ class Numbering:
         return {label: number for number, label in enumerate(self.labels)}
 
     def number(self, label: Any, argument: str) -> int:
+        if (number := self.find(label)) is None:
+            raise self.unknown(label, argument)
+        return number
+
+    def find(self, label: Any) -> int | None:
         label = label if isinstance(label, np.datetime64) else plain(label)
         if isinstance(self.labels, range):
-            if isinstance(label, int) and label in self.labels:
-                return int(label)
-        elif isinstance(label, Hashable):
-            # A file's labels are text, even where they look like numbers.
-            for spelling in (label, str(label)):
-                if spelling in self._numbers:
-                    return self._numbers[spelling]
-        raise ValueError(
-            f"{argument} has the unknown {self.kind} {brief(label)}, {self._expected()}"
+            return int(label) if isinstance(label, int) and label in self.labels else None
+        try:
+            number = self._numbers.get(label)
+        except TypeError:  # It is not hashable.
+            return None
+        # A file's labels are text, even where they look like numbers.
+        return self._numbers.get(str(label)) if number is None else number
+
+    def unknown(self, label: Any, argument: str) -> ValueError:
+        return ValueError(
+            f"{argument} has the unknown {self.kind} {brief(plain(label))}, {self._expected()}"
         )
 
     def _expected(self) -> str:
@@ -60,7 +67,7 @@ def label_list(column: Any) -> list[Any]:
 def as_label(item: Any, name: str) -> Any:
     """A framework's scalar becomes Python's own, or equal ones would be different states."""
     label = item if isinstance(item, np.generic) else plain(item)
-    if _is_missing(label):
+    if is_missing(label):
         raise ValueError(f"{name} holds {brief(label)}, expected a label")
     if getattr(label, "shape", ()) == ():
         with suppress(TypeError):
@@ -69,7 +76,7 @@ def as_label(item: Any, name: str) -> Any:
     raise TypeError(f"{name} holds {brief(label)}, expected a hashable label, such as a tuple")
 
 
-def _is_missing(item: Any) -> bool:
+def is_missing(item: Any) -> bool:
     pandas = sys.modules.get("pandas")
     if pandas and (item is pandas.NA or item is pandas.NaT):
         return True
@@ -83,7 +90,7 @@ def number_by_appearance(
     labels = label_list(column)
     if may_lack is not None:
         for row in np.flatnonzero(may_lack).tolist():
-            if _is_missing(labels[row]):
+            if is_missing(labels[row]):
                 labels[row] = None
     try:
         distinct = dict.fromkeys(labels)

@@ -1,6 +1,7 @@
 """The ways to write a policy down, as the arrays of ``bsw_policy``."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._conversions import Integers, any_array, floats
 from .._messages import brief
 from .._types import ArrayLike
 from ._model import Model
+from ._numbering import is_missing
 
 
 @runtime_checkable
@@ -48,6 +50,9 @@ def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict
         if getattr(policy, "ndim", 1) == 2:
             policy = policy.T  # A DataFrame's items are its columns, but its rows are the states.
         return _of_mapping(model, policy)
+    if isinstance(policy, list | tuple) and any(isinstance(each, tuple) for each in policy):
+        with suppress(ValueError):  # Tuples are probabilities, unless they are all actions.
+            policy = [_action_number(model, each, at) for at, each in enumerate(policy)]
     return _of_array(model, any_array(policy, "policy"), horizon)
 
 
@@ -57,7 +62,7 @@ def _of_mapping(model: Model, policy: Any) -> dict[str, Any]:
         number = model._states.number(state, "policy")
         for action, chance in choice.items() if hasattr(choice, "items") else [(choice, 1)]:
             states.append(number)
-            actions.append(model._actions.number(action, f"policy[{brief(state)}]"))
+            actions.append(_action_number(model, action, state))
             chances.append(chance)
     return {
         "states": np.array(states, np.int64),
@@ -92,4 +97,14 @@ def _action_numbers(model: Model, actions: NDArray[Any]) -> NDArray[Any]:
         return actions
     if actions.dtype.kind not in "OTU":
         raise TypeError(f"policy is an array of {actions.dtype}, expected integers or labels")
-    return np.array([model._actions.number(action, "policy") for action in actions])
+    return np.array([_action_number(model, action, at) for at, action in enumerate(actions)])
+
+
+def _action_number(model: Model, action: Any, place: Any) -> int:
+    """None is no action, as in a result's table, unless the model has it as a label."""
+    number = model._actions.find(action)
+    if number is not None:
+        return number
+    if action is None or is_missing(action):
+        return -1 if model.actions else 0
+    raise model._actions.unknown(action, f"policy[{brief(place)}]")

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
 from .._conversions import Floats, Integers, plain, whole_number
 from .._messages import brief
 from ..mdp._model import Model
-from ..mdp._model_rows import ROW
 
 Pair: TypeAlias = tuple[int, int]
 Cells: TypeAlias = Mapping[Any, Pair | None] | Callable[[Any], Pair | None]
@@ -51,9 +49,8 @@ class Outcomes(NamedTuple):
 
 
 def outcomes_of(model: Model) -> Outcomes:
-    offsets, packed = _core.model_rows(model._handle)
-    rows = np.frombuffer(packed, ROW)
-    lengths: Any = np.diff(np.frombuffer(offsets, np.int64))
+    offsets, rows = model._packed_rows()
+    lengths: Any = np.diff(offsets)
     pairs = np.repeat(model._pair_states(), lengths), np.repeat(model._pair_actions, lengths)
     columns: list[Any] = [
         *pairs,

@@ -29,6 +29,18 @@ static bsw_status open_table(policy_table *table, const bsw_policy *policy, int6
     return BSW_FAIL(table->context, BSW_BAD_VALUE, "the policy has steps, so it needs a horizon");
 }
 
+/* Whether no action there pays anything, or leads on to another state. */
+static bool ends_the_task(const bsw_model *model, int64_t state) {
+    for (int64_t pair = model->first_pair[state]; pair < model->first_pair[state + 1]; pair++) {
+        for (int64_t row = model->first_row[pair]; row < model->first_row[pair + 1]; row++) {
+            const bool leads_on =
+                model->next[row] != state && model->next[row] != model->state_count;
+            if (leads_on || row_reward(model, pair, row) != 0) return false;
+        }
+    }
+    return true;
+}
+
 /* Finds where an entry belongs among the weights: -1 if it is to be ignored. */
 static bsw_status place_entry(const policy_table *table, int64_t index, double probability,
                               int64_t *place) {
@@ -39,7 +51,8 @@ static bsw_status place_entry(const policy_table *table, int64_t index, double p
     *place = -1;
     BSW_TRY(
         bsw_check_index(state, model->state_count, "the policy's states", index, table->context));
-    if (!has_rows(model, state)) return BSW_OK;
+    const bool is_blank = action == -1 || isnan(probability); /* as counts of 0 over 0 are */
+    if (!has_rows(model, state) || (is_blank && ends_the_task(model, state))) return BSW_OK;
 #define REFUSE(format, ...)                                                                        \
     BSW_FAIL(table->context, BSW_BAD_VALUE, "%sthe policy gives state %s " format,                 \
              bsw_line_phrase(&table->lines, index).text, bsw_state_phrase(model, state).text,      \
@@ -50,6 +63,7 @@ static bsw_status place_entry(const policy_table *table, int64_t index, double p
         return REFUSE("the probability %.12g, expected a number in [0, 1]", probability);
     if (probability == 0) return BSW_OK;
     const int64_t pair = bsw_find_pair(model, state, action);
+    if (action == -1) return REFUSE("%s", "no action, though it does not end the task");
     if (pair < 0)
         return REFUSE("action %s, which it does not have", bsw_action_phrase(model, action).text);
 #undef REFUSE
@@ -95,6 +109,7 @@ static bsw_status rescale(const policy_table *table, int64_t step, double *weigh
         double sum = 0;
         for (int64_t pair = model->first_pair[state]; pair < model->first_pair[state + 1]; pair++)
             sum += weights[pair];
+        if (sum == 0 && ends_the_task(model, state)) sum = weights[model->first_pair[state]] = 1;
         if (!is_nearly_one(sum)) return refuse_sum(table, step, state, sum);
         for (int64_t pair = model->first_pair[state]; pair < model->first_pair[state + 1]; pair++)
             weights[pair] /= sum;
