@@ -38,8 +38,8 @@ static bool compute(answer *a, const options *given, bsw_report *report) {
     bsw_longrun_args args = {.size = sizeof args,
                              .model = p->model,
                              .policy = p->args.policy,
+                             .tol = p->args.tol,
                              .minimize = given->minimize};
-    if (given->has_tol) args.tol = p->args.tol;
     bsw_longrun_results results = {.size = sizeof results,
                                    .gains = bsw_vector(a->gains, BSW_FLOAT64, states),
                                    .bias = bsw_vector(a->bias, BSW_FLOAT64, states),

@@ -47,6 +47,8 @@ static const option table[] = {
     {"--policy", "FILE", "with the columns state,action[,probability]; or the word uniform",
      TAKES_POLICY, PATH, IN(policy)},
     {"--tol", "T", "the largest error allowed (default 1e-6)", TAKES_TOL, TOLERANCE, IN(tol)},
+    {"--rtol", "R", "the largest error allowed, as a share of each value", TAKES_RTOL, TOLERANCE,
+     IN(rtol)},
     {"--horizon", "N", "stop after this many steps (default: never)", TAKES_HORIZON, COUNT,
      IN(horizon)},
     {"--per", "state|action", "what gets a row (default state); an action's value is its Q",
@@ -214,7 +216,9 @@ static bool set_option(const option *o, const char *word, options *given, bsw_re
     switch (o->kind) {
     case FRACTION: return read_fraction(o, word, field, report);
     case COUNT: return read_count(o, word, field, report);
-    case TOLERANCE: given->has_tol = true; return read_tolerance(o, word, field, report);
+    case TOLERANCE:
+        given->has_tol |= field == &given->tol;
+        return read_tolerance(o, word, field, report);
     case SEED: return read_seed(word, field, report);
     case TEXT: *(const char **)field = word; return true;
     case PATH:

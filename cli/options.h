@@ -27,7 +27,8 @@ enum {
     TAKES_COLUMN = 1 << 18,
     TAKES_AUDITING = 1 << 19,
     TAKES_PER = 1 << 20,
-    TAKES_MINIMIZE = 1 << 21
+    TAKES_MINIMIZE = 1 << 21,
+    TAKES_RTOL = 1 << 22
 };
 
 typedef struct options {
@@ -40,7 +41,7 @@ typedef struct options {
     const char *start, *explain_state; /* labels */
     const char *method, *visit, *per, *holds; /* each is one of its option's words */
     double tol;                               /* 1e-6 unless given */
-    double horizon, runs, max_steps;          /* 0 unless given */
+    double rtol, horizon, runs, max_steps;    /* 0 unless given */
     uint64_t seed;
     const char *time_unit, *time_format; /* NULL unless given */
     bsw_text_options text;

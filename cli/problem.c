@@ -73,7 +73,8 @@ bool read_problem(problem *p, const options *given, const char *task, bsw_report
                              .model = p->model,
                              .policy = given->policy ? &p->policy.policy : NULL,
                              .gamma = BSW_NUMBER(given->gamma),
-                             .tol = BSW_NUMBER(given->tol),
+                             .tol = given->has_tol ? BSW_NUMBER(given->tol) : (bsw_array){0},
+                             .rtol = number_if_given(given->rtol),
                              .horizon = number_if_given(given->horizon),
                              .minimize = given->minimize};
     if (p->claimed) p->args.values = bsw_vector(p->claimed, BSW_FLOAT64, &p->info->state_count);

@@ -101,7 +101,8 @@ static bool compute(answer *a, const options *given, bool optimal, bsw_report *r
                    report))
         return false;
     a->bound = results.error_bound;
-    a->every_digit = needs_every_digit(a->values, a->shape[0] * a->shape[1], given->tol, &a->bound);
+    a->every_digit = given->rtol > 0 ||
+                     needs_every_digit(a->values, a->shape[0] * a->shape[1], given->tol, &a->bound);
     return true;
 }
 

@@ -109,12 +109,17 @@ typedef struct bsw_mdp_args {
     const bsw_model *model;
     const bsw_policy *policy;
     bsw_array gamma;   /* a number in [0, 1] */
-    bsw_array tol;     /* a number above 0, or for bsw_check at least 0; by default 1e-6 */
+    bsw_array tol;     /* a number above 0, or for bsw_check at least 0: the largest error */
     bsw_array horizon; /* a whole number of steps, at least 1; by default there is no limit */
     bsw_array values;  /* the claim for bsw_check: a finite number for each state */
 
     int64_t minimize;          /* if not 0, the best action is the one with the least look-ahead */
     bsw_array terminal_values; /* after the horizon: a finite number for each state; by default 0 */
+
+    /* A number above 0: each state's error is within this share of its own value, or within tol if
+     * that is given too. With neither, tol is 1e-6; where rounding forbids that, bsw_evaluate and
+     * bsw_solve settle for 1e-6 of the largest value in size. */
+    bsw_array rtol;
 } bsw_mdp_args;
 
 /* Zero the struct, set `size`, and give views for the arrays that are wanted. With a horizon, each
@@ -145,17 +150,17 @@ typedef struct bsw_mdp_results {
 BSW_API bsw_status bsw_check(const bsw_mdp_args *args, bsw_mdp_results *results,
                              const bsw_context *context);
 
-/* The values of a policy. An error_bound above tol is a failure, BSW_NOT_PROVEN. A value that is
+/* The values of a policy. A tolerance that cannot be met is BSW_NOT_PROVEN. A value that is
  * infinite or undefined is BSW_BAD_VALUE.
- * Needs model, gamma, and policy unless no state has a choice. Takes tol, horizon and
+ * Needs model, gamma, and policy unless no state has a choice. Takes tol, rtol, horizon and
  * terminal_values. Gives values, q and error_bound. */
 BSW_API bsw_status bsw_evaluate(const bsw_mdp_args *args, bsw_mdp_results *results,
                                 const bsw_context *context);
 
 /* The optimal values, and a policy whose own values are also within error_bound of those given.
  * Fails as bsw_evaluate does.
- * Needs model and gamma. Takes tol, horizon, terminal_values and minimize. Gives values, q, policy
- * and error_bound. */
+ * Needs model and gamma. Takes tol, rtol, horizon, terminal_values and minimize. Gives values, q,
+ * policy and error_bound. */
 BSW_API bsw_status bsw_solve(const bsw_mdp_args *args, bsw_mdp_results *results,
                              const bsw_context *context);
 

@@ -22,6 +22,7 @@ static PyObject *run_planner(planner *plan, PyObject *arguments) {
     bsw_begin_model_call(&call, show_progress);
     bool ok = (!args.policy || bsw_borrow_policy(&call, policy_arrays, &policy)) &&
               BORROW_INPUT(&call, inputs, args, gamma) && BORROW_INPUT(&call, inputs, args, tol) &&
+              BORROW_INPUT(&call, inputs, args, rtol) &&
               BORROW_INPUT(&call, inputs, args, horizon) &&
               BORROW_INPUT(&call, inputs, args, values) &&
               BORROW_INPUT(&call, inputs, args, terminal_values) &&

@@ -123,3 +123,24 @@ def test_max_steps_still_holds_before_the_horizon():
     assert mdp.simulate(lake, "uniform", gamma=0.5, **keywords).bias_bound == 5
     with pytest.raises(ValueError, match="after 2 steps"):
         mdp.simulate(lake, "uniform", gamma=1, **keywords)
+
+
+def test_costs_in_millions_need_no_tolerance():
+    transitions, costs = np.array([[0.7, 0.3], [0.4, 0.6]]), np.array([3e11, 1.2e11])
+    model = mdp.Model.from_arrays(transitions, costs)
+    solution = mdp.solve(model, gamma=0.99)
+    truth = np.linalg.solve(np.eye(2) - 0.99 * transitions, costs)
+    assert solution.values == pytest.approx(truth, rel=1e-12)
+    assert 1e-6 < solution.error_bound < 1e-6 * truth.max()
+    with pytest.raises(ValueError, match="above tol = 1e-06"):
+        mdp.solve(model, gamma=0.99, tol=1e-6)
+
+
+@pytest.mark.parametrize("horizon", [None, 3])
+def test_a_value_that_cancels_to_0_needs_tol_beside_rtol(horizon):
+    model = mdp.Model.from_rows([("a", "go", "b", 1, 0.1), ("b", "go", "c", 1, -0.1)])
+    with pytest.raises(ValueError, match=r"state 'a'.*give tol too"):
+        mdp.solve(model, gamma=1, rtol=1e-6, horizon=horizon)
+    assert mdp.solve(model, gamma=1, rtol=1e-6, tol=1e-12, horizon=horizon).values.flat[0] == 0
+    with pytest.raises(ValueError, match=r"rtol.*above 0"):
+        mdp.solve(model, gamma=1, rtol=0)

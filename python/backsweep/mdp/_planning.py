@@ -174,11 +174,12 @@ def evaluate(
     policy: Policy = None,
     *,
     gamma: float,
-    tol: float = 1e-6,
+    tol: float | None = None,
+    rtol: float | None = None,
     horizon: int | None = None,
     terminal_values: ByState | None = None,
 ) -> Evaluation:
-    """Find the values of a policy, to within ``tol``.
+    """Find the values of a policy, with a proven error.
 
     >>> chain = Model.from_arrays([[0.5, 0.5], [0.5, 0.5]], [10, 0])
     >>> evaluate(chain, gamma=0.9).values.round(4).tolist()
@@ -191,16 +192,19 @@ def evaluate(
             may have a first axis of steps; ``"uniform"``; or what :func:`solve` returned. It may
             be None if no state has a choice.
         gamma: The discount, in [0, 1].
-        tol: The largest error allowed in any value.
+        tol: The largest error allowed in any value. With neither this nor ``rtol`` it is 1e-6 or,
+            where rounding forbids that, 1e-6 of the largest value in size.
+        rtol: The largest error allowed in each value, as a share of that value. With ``tol`` too,
+            a value need meet only one of them.
         horizon: Count only this many steps. ``values[k]`` then holds after ``k`` of them.
         terminal_values: What it is worth to be in each state once the horizon is reached, given
             like the values of :func:`check`. By default 0.
 
     Raises:
         ValueError: For bad input, for a value that is infinite or undefined, and if no answer can
-            be proven to be within ``tol``.
+            be proven to be within the tolerance.
     """
-    inputs, outputs = _prepare(model, gamma, tol, horizon, terminal_values)
+    inputs, outputs = _prepare(model, gamma, tol, rtol, horizon, terminal_values)
     arrays = policy_arrays(model, policy, inputs["horizon"])
     with Progress("evaluate") as progress:
         bound, _, _ = _core.evaluate(model._handle, arrays, inputs, outputs, progress)
@@ -211,12 +215,13 @@ def solve(
     model: Model,
     *,
     gamma: float,
-    tol: float = 1e-6,
+    tol: float | None = None,
+    rtol: float | None = None,
     horizon: int | None = None,
     terminal_values: ByState | None = None,
     minimize: bool = False,
 ) -> Solution:
-    """Find the optimal values, to within ``tol``, and a policy that earns them.
+    """Find the optimal values, with a proven error, and a policy that earns them.
 
     The arguments and errors are those of :func:`evaluate`. With ``minimize`` the rewards are costs,
     and the values are the least that a policy can pay.
@@ -226,7 +231,7 @@ def solve(
     >>> best.values.round(4).tolist(), best.policy.tolist()
     ([55.0, 45.0], [1, 0])
     """
-    inputs, outputs = _prepare(model, gamma, tol, horizon, terminal_values)
+    inputs, outputs = _prepare(model, gamma, tol, rtol, horizon, terminal_values)
     inputs["minimize"] = flag(minimize, "minimize")
     outputs["policy"] = np.empty(outputs["values"].shape, np.int64)
     with Progress("solve") as progress:
@@ -235,7 +240,12 @@ def solve(
 
 
 def _prepare(
-    model: Model, gamma: float, tol: float, horizon: int | None, terminal_values: ByState | None
+    model: Model,
+    gamma: float,
+    tol: float | None,
+    rtol: float | None,
+    horizon: int | None,
+    terminal_values: ByState | None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     require_model(model)
     horizon = None if horizon is None else whole_number(horizon, "horizon", least=1)
@@ -244,7 +254,7 @@ def _prepare(
         "values": np.empty((*steps, len(model.states))),
         "q": np.empty((*steps, len(model._pair_actions))),
     }
-    inputs: dict[str, Any] = {"gamma": gamma, "tol": tol, "horizon": horizon}
+    inputs: dict[str, Any] = {"gamma": gamma, "tol": tol, "rtol": rtol, "horizon": horizon}
     if terminal_values is not None:
         inputs["terminal_values"] = _by_state(model, terminal_values, "terminal_values")
     return inputs, outputs

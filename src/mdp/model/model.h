@@ -100,8 +100,10 @@ typedef struct {
     const bsw_model *model;
     const double *weights; /* NULL asks for the optimum */
     int64_t step_stride;   /* as in bsw_weights */
-    double gamma, tol;
-    int64_t horizon; /* 0 for none */
+    double gamma;
+    double tol, rtol;   /* a state's error may be the larger that these allow; one may be 0 */
+    bool tol_may_scale; /* tol is only an aim, and tol times the largest value will do */
+    int64_t horizon;    /* 0 for none */
     const bsw_context *context;
     const double *terminal_values; /* [states + 1], with a horizon */
 } bsw_problem;
@@ -136,12 +138,13 @@ typedef struct {
 bsw_status bsw_solve_equations(const bsw_problem *problem, const bsw_equations *equations,
                                double residual, double *values);
 
-/* Allocated and zeroed by the caller, with max(horizon, 1) steps. The caller fails with
- * BSW_NOT_PROVEN if error_bound is above tol. */
+/* Allocated and zeroed by the caller, with max(horizon, 1) steps. The caller judges whether it is
+ * close enough. */
 typedef struct {
     double *values;  /* [steps][states + 1] */
     int64_t *choice; /* [steps][states]: a pair, or -1 if there are no rows; NULL with weights */
     double *q;       /* [pairs] or NULL, for bsw_answer_discounted; else the caller works it out */
+    double *errors;  /* [steps][states + 1]: a bound for each value; NULL unless there is an rtol */
     double error_bound;
 } bsw_answer;
 

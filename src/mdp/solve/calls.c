@@ -5,6 +5,7 @@
 #include "mdp/model/input.h"
 #include "mdp/model/output.h"
 #include "mdp/solve/discounted.h"
+#include "mdp/solve/tolerance.h"
 
 typedef enum { CHECK, EVALUATE, SOLVE } verb;
 static const char *const verb_names[] = {"check", "evaluate", "solve"};
@@ -37,6 +38,7 @@ static bsw_status read_args(model_call *call) {
     if (!args->model) return BSW_FAIL(&call->context, BSW_BAD_VALUE, "model is NULL");
     BSW_TRY(refuse_if(call, call->verb == SOLVE && args->policy, "a policy"));
     BSW_TRY(refuse_if(call, checks && args->horizon.type, "a horizon"));
+    BSW_TRY(refuse_if(call, checks && args->rtol.type, "rtol"));
     BSW_TRY(refuse_if(call, !checks && args->values.type, "values"));
     BSW_TRY(refuse_if(call, call->verb == EVALUATE && args->minimize, "minimize"));
     BSW_TRY(refuse_if(call, !args->horizon.type && args->terminal_values.type,
@@ -48,16 +50,23 @@ static bsw_status read_args(model_call *call) {
                                  checks ? args->tol.number >= 0 : args->tol.number > 0,
                                  checks ? "a number of 0 or more" : "a number above 0"));
     }
+    if (args->rtol.type) {
+        BSW_TRY(bsw_check_number(&call->context, &args->rtol, "rtol", args->rtol.number > 0,
+                                 "a number above 0"));
+    }
     if (args->horizon.type) {
         BSW_TRY(bsw_check_number(&call->context, &args->horizon, "horizon",
                                  in_range(RANGE_COUNT, args->horizon.number),
                                  "a whole number of 1 or more"));
     }
-    call->problem = (bsw_problem){.model = args->model,
-                                  .gamma = args->gamma.number,
-                                  .tol = fmin(number_or(&args->tol, 1e-6), DBL_MAX),
-                                  .horizon = whole_or(&args->horizon, 0),
-                                  .context = &call->context};
+    call->problem =
+        (bsw_problem){.model = args->model,
+                      .gamma = args->gamma.number,
+                      .tol = fmin(number_or(&args->tol, args->rtol.type ? 0 : 1e-6), DBL_MAX),
+                      .rtol = fmin(number_or(&args->rtol, 0), DBL_MAX),
+                      .tol_may_scale = !args->tol.type && !args->rtol.type,
+                      .horizon = whole_or(&args->horizon, 0),
+                      .context = &call->context};
     call->steps = larger(call->problem.horizon, 1);
     if (call->verb == SOLVE || (checks && !args->policy && args->model->most_pairs > 1))
         BSW_TRY(bsw_check_direction(args->model, args->minimize, &call->context));
@@ -119,6 +128,9 @@ static bsw_status allocate(model_call *call) {
     bool complete = (answer->values = new_zeros(call->steps, (states + 1) * sizeof(double)));
     if (call->verb == SOLVE)
         complete &= (answer->choice = new_zeros(call->steps, states * sizeof(int64_t))) != NULL;
+    if (call->problem.rtol > 0)
+        complete &=
+            (answer->errors = new_zeros(call->steps, (states + 1) * sizeof(double))) != NULL;
     if (call->problem.horizon)
         complete &=
             (call->terminal_values = new_zeros(model->state_count + 1, sizeof(double))) != NULL;
@@ -209,16 +221,7 @@ static bsw_status find_answer(model_call *call) {
         answer->q = call->q;
         BSW_TRY(bsw_answer_discounted(problem, answer));
     }
-    if (!isfinite(answer->error_bound)) {
-        return BSW_FAIL(&call->context, BSW_NOT_PROVEN,
-                        "no error bound could be proven: the values may be too large for float64");
-    }
-    if (answer->error_bound > problem->tol) {
-        return BSW_FAIL(
-            &call->context, BSW_NOT_PROVEN,
-            "rounding keeps the error bound at %.3g, above tol = %g: allow a larger tol",
-            answer->error_bound, problem->tol);
-    }
+    BSW_TRY(bsw_judge_answer(problem, answer));
     store_answer(call);
     return BSW_OK;
 }
@@ -252,6 +255,7 @@ static bsw_status run(verb what, const bsw_mdp_args *args, bsw_mdp_results *resu
     free(call.policy.weights);
     free(call.answer.values);
     free(call.answer.choice);
+    free(call.answer.errors);
     free(call.terminal_values);
     free(call.lookahead);
     free(call.q);

@@ -8,7 +8,7 @@
 
 #include "mdp/model/chain.h"
 #include "mdp/solve/iteration.h"
-#include "mdp/solve/lookahead.h"
+#include "mdp/solve/tolerance.h"
 
 /* Makes up for the rounding of a bound's own few operations. */
 static double rounded_up(double bound) {
@@ -67,7 +67,11 @@ static double radius_goal(const solver *solve) {
     const bsw_problem *problem = solve->problem;
     const double noise = solve->gaps.state_rounding / 8;
     if (problem->model->row_count <= MOST_ROWS_TO_POLISH) return noise;
-    return fmax(noise, 0.99 * (problem->tol - bound_at(solve, 0)) * (1 - problem->gamma));
+    const double amount = final_shift(solve);
+    const double least_size =
+        fmax(fmax(solve->gaps.least_value + amount, -(solve->gaps.greatest_value + amount)), 0);
+    const double allowed = allowed_error(problem, least_size);
+    return fmax(noise, 0.99 * (allowed - bound_at(solve, 0)) * (1 - problem->gamma));
 }
 
 static void shift(double *numbers, int64_t count, double amount) {
@@ -196,6 +200,8 @@ static void conclude(const solver *solve) {
         answer->values[state] = solve->ahead[state] + amount;
     if (answer->q) shift(answer->q, model->pair_count, amount);
     answer->error_bound = bound_at(solve, radius_of(solve));
+    for (int64_t state = 0; answer->errors && state < model->state_count; state++)
+        answer->errors[state] = has_rows(model, state) ? answer->error_bound : 0;
 }
 
 bsw_status bsw_answer_discounted(const bsw_problem *problem, bsw_answer *answer) {

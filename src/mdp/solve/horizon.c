@@ -1,19 +1,23 @@
 /* Finite horizons, by backward induction. */
-#include "mdp/model/model.h"
+#include "mdp/solve/bounded.h"
 
-#include <math.h>
+static const double *weights_at(const bsw_problem *problem, int64_t step) {
+    return problem->weights ? problem->weights + step * problem->step_stride : NULL;
+}
+
+static bsw_status report_step(const bsw_problem *problem, int64_t step) {
+    return bsw_report_progress(problem->context, 1 - (double)step / (double)problem->horizon);
+}
 
 /* A backup scales an earlier error by at most gamma and adds its own rounding. That holds for the
  * chosen pairs as for the best, so the policy's own values are within the same bound. */
-bsw_status bsw_answer_horizon(const bsw_problem *problem, bsw_answer *answer) {
+static bsw_status bound_together(const bsw_problem *problem, bsw_answer *answer) {
     const int64_t states = problem->model->state_count;
     const double *later = problem->terminal_values;
     double error = 0;
-    bsw_status status = BSW_OK;
-    answer->error_bound = 0;
-    for (int64_t step = problem->horizon - 1; step >= 0 && status == BSW_OK; step--) {
+    for (int64_t step = problem->horizon - 1; step >= 0; step--) {
         bsw_problem now = *problem;
-        if (now.weights) now.weights += step * problem->step_stride;
+        now.weights = weights_at(problem, step);
         double *values = answer->values + step * (states + 1);
         int64_t *choice = answer->choice ? answer->choice + step * states : NULL;
         const bsw_gaps gaps = bsw_backup(&now, later, values, NULL, choice);
@@ -25,7 +29,42 @@ bsw_status bsw_answer_horizon(const bsw_problem *problem, bsw_answer *answer) {
         }
         answer->error_bound = fmax(answer->error_bound, error);
         later = values;
-        status = bsw_report_progress(problem->context, 1 - (double)step / problem->horizon);
+        BSW_TRY(report_step(problem, step));
     }
+    return BSW_OK;
+}
+
+/* The same with a bound for each state. `later` is [states + 1]. */
+static bsw_status bound_apart(const bsw_problem *problem, bsw_answer *answer, bsw_bounded *later) {
+    const int64_t states = problem->model->state_count;
+    const double *values = problem->terminal_values;
+    for (int64_t state = 0; state < states; state++)
+        later[state] = (bsw_bounded){values[state], values[state] == 0 ? 0 : BSW_UNDERFLOW};
+    for (int64_t step = problem->horizon - 1; step >= 0; step--) {
+        const int64_t first = step * (states + 1);
+        for (int64_t state = 0, choice; state < states; state++) {
+            const bsw_bounded found = bounded_lookahead(problem->model, weights_at(problem, step),
+                                                        state, problem->gamma, later, &choice);
+            if (answer->choice) answer->choice[step * states + state] = choice;
+            answer->values[first + state] = found.value;
+            answer->errors[first + state] = found.error;
+            if (!(found.error <= answer->error_bound)) answer->error_bound = found.error;
+            if (!isfinite(answer->error_bound)) return BSW_OK;
+        }
+        for (int64_t state = 0; state < states; state++)
+            later[state] =
+                (bsw_bounded){answer->values[first + state], answer->errors[first + state]};
+        BSW_TRY(report_step(problem, step));
+    }
+    return BSW_OK;
+}
+
+bsw_status bsw_answer_horizon(const bsw_problem *problem, bsw_answer *answer) {
+    answer->error_bound = 0;
+    if (!answer->errors) return bound_together(problem, answer);
+    bsw_bounded *later = new_zeros(problem->model->state_count + 1, sizeof *later);
+    if (!later) return BSW_OUT_OF_MEMORY(problem->context);
+    const bsw_status status = bound_apart(problem, answer, later);
+    free(later);
     return status;
 }

@@ -100,6 +100,8 @@ static bsw_status solve(solver *work, bsw_answer *answer) {
 
     for (int64_t state = 0; state < problem->model->state_count; state++)
         answer->values[state] = work->values[work->group[state]];
+    for (int64_t state = 0; answer->errors && state < problem->model->state_count; state++)
+        answer->errors[state] = has_rows(problem->model, state) ? answer->error_bound : 0;
     return answer->choice ? spread_choice(work, answer->choice) : BSW_OK;
 }
 
