@@ -110,14 +110,15 @@ class Steps:
                     self._checked(_core.feed(self._steps, role, first, block))
 
     def as_numbers(self) -> pa.Table:
-        """The table without its encodings, and with the numbers and dates read."""
+        """The table without its encodings, and with the numbers and dates read.
+
+        Steps that are no dates stay as they are, for the command to judge.
+        """
         self._feed(numbers=True)
         read = {
             self._roles[role].name: numbers
             for role, numbers in self._numbers.items()
-            if role != "step"
-            or not self._roles[role].guessed
-            or is_time(value_type(self._waiting[role].type))
+            if role != "step" or is_time(value_type(self._waiting[role].type))
         }
         return pa.table(
             {
