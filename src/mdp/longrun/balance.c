@@ -19,29 +19,27 @@ static double *vector(const bsw_balance *balance, int which) {
     return balance->vectors + (int64_t)which * balance->rates.count;
 }
 
+static int64_t size_of(const bsw_balance *balance) {
+    return balance->rates.count + balance->rates.rows.first[balance->rates.count];
+}
+
 bsw_status bsw_balance_new(bsw_balance *balance, int64_t states, int64_t rows,
                            const bsw_context *context) {
     *balance = (bsw_balance){
-        .rates = {.rows = {new_zeros(states + 1, sizeof(int64_t)), new_zeros(rows, sizeof(int32_t)),
-                           new_zeros(rows, sizeof(double)), rows},
-                  .exit = new_zeros(states, sizeof(double))},
         .right = new_zeros(states, sizeof(double)),
         .solution = {new_zeros(states, sizeof(double)), new_zeros(states, sizeof(double))},
         .factors = bsw_factors_new(states),
         .vectors = new_zeros(states, VECTORS * sizeof(double)),
         .context = context};
-    const bsw_rates *rates = &balance->rates;
-    const bool complete = rates->rows.first && rates->rows.state && rates->rows.rate &&
-                          rates->exit && balance->right && balance->solution.high &&
-                          balance->solution.low && balance->factors && balance->vectors;
+    BSW_TRY(bsw_rates_new(&balance->rates, states, rows, context));
+    const bool complete = balance->right && balance->solution.high && balance->solution.low &&
+                          balance->factors && balance->vectors;
     return complete ? BSW_OK : BSW_OUT_OF_MEMORY(context);
 }
 
 void bsw_balance_free(bsw_balance *balance) {
-    free(balance->rates.rows.first);
-    free(balance->rates.rows.state);
-    free(balance->rates.rows.rate);
-    free(balance->rates.exit);
+    bsw_rates_free(&balance->rates);
+    bsw_clusters_free(&balance->clusters);
     free(balance->right);
     free(balance->solution.high);
     free(balance->solution.low);
@@ -109,33 +107,43 @@ static void copy(const bsw_balance *balance, double *to, const double *from) {
     memcpy(to, from, (size_t)balance->rates.count * sizeof *to);
 }
 
+typedef enum { TOTALS, VISITS, ROUGH_VISITS } problem_kind;
+
+/* How far off a residual leaves the solution: for visits, a bound on the sum of their errors. */
+static double error_of(const bsw_balance *balance, problem_kind kind, const double *residual) {
+    if (kind == TOTALS) return largest(residual, balance->rates.count);
+    const double *times = vector(balance, TIMES);
+    double sum = 0;
+    for (int32_t state = 0; state < balance->rates.count; state++)
+        sum += fabs(residual[state]) * (kind == VISITS ? times[state] : 1);
+    return sum;
+}
+
 /* STEP becomes the factors' solution for `right`, and `image` its product with A. */
 static void find_step(const bsw_balance *balance, bool transposed, const double *right,
                       double *image) {
     copy(balance, vector(balance, STEP), right);
     bsw_substitute(balance->factors, transposed, vector(balance, STEP));
+    bsw_add_cluster_solution(&balance->clusters, transposed, right, vector(balance, STEP));
     multiply(&balance->rates, transposed, vector(balance, STEP), image);
 }
 
-/* Returns the square of the residual's length. */
-static double take_step(const bsw_balance *balance, double length, const double *image) {
+static void take_step(const bsw_balance *balance, double length, const double *image) {
     double *correction = vector(balance, CORRECTION), *residual = vector(balance, RESIDUAL);
     const double *step = vector(balance, STEP);
-    double square = 0;
     for (int32_t state = 0; state < balance->rates.count; state++) {
         correction[state] += length * step[state];
         residual[state] -= length * image[state];
-        square += residual[state] * residual[state];
     }
-    return square;
 }
 
 /* Finds CORRECTION. It is `slow` if a stretch of iterations does not gain a digit. */
-static bsw_status run_bicgstab(const bsw_balance *balance, bool transposed, double shrink,
+static bsw_status run_bicgstab(const bsw_balance *balance, problem_kind kind, double shrink,
                                bool *slow) {
-    /* About what better factors cost, on grids. With none to be had, it waits much longer. */
-    const int stretch = balance->level < balance->top_level ? 32 << balance->level : 1024;
+    const int64_t stretch =
+        8 + balance->effort / (2 * (size_of(balance) + balance->factoring.entries));
     const int32_t count = balance->rates.count;
+    const bool transposed = kind != TOTALS;
     double *correction = vector(balance, CORRECTION), *residual = vector(balance, RESIDUAL);
     double *shadow = vector(balance, SHADOW), *direction = vector(balance, DIRECTION);
     double *direction_image = vector(balance, DIRECTION_IMAGE);
@@ -149,21 +157,26 @@ static bsw_status run_bicgstab(const bsw_balance *balance, bool transposed, doub
         shadow[state] = (double)(random_bits(&stream) >> 11) * 0x1p-53;
     }
     double rho = dot(shadow, residual, count), record = dot(residual, residual, count);
-    const double goal = record * shrink * shrink;
-    int idle = 0;
+    const double goal = shrink * error_of(balance, kind, residual);
+    int64_t idle = 0;
     for (; idle < stretch; idle++) {
         BSW_TRY(bsw_report_progress(balance->context, 0));
         find_step(balance, transposed, direction, direction_image);
         const double alpha = rho / dot(shadow, direction_image, count);
-        if (!isfinite(alpha) || take_step(balance, alpha, direction_image) <= goal) break;
+        if (!isfinite(alpha)) break;
+        take_step(balance, alpha, direction_image);
 
         find_step(balance, transposed, residual, step_image);
-        const double omega = dot(step_image, residual, count) / dot(step_image, step_image, count);
+        const double along = dot(step_image, residual, count),
+                     length = dot(step_image, step_image, count);
+        const double omega = copysign(
+            fmax(fabs(along) / length, 0.7 * sqrt(dot(residual, residual, count) / length)), along);
         if (!isfinite(omega)) break;
-        const double square = take_step(balance, omega, step_image);
+        take_step(balance, omega, step_image);
+        const double square = dot(residual, residual, count);
         const double next_rho = dot(shadow, residual, count);
         const double beta = next_rho / rho * (alpha / omega);
-        if (square <= goal || !isfinite(beta)) break;
+        if (error_of(balance, kind, residual) <= goal || !isfinite(beta)) break;
         for (int32_t state = 0; state < count; state++)
             direction[state] =
                 residual[state] + beta * (direction[state] - omega * direction_image[state]);
@@ -179,27 +192,31 @@ static bsw_status run_bicgstab(const bsw_balance *balance, bool transposed, doub
     return BSW_OK;
 }
 
-/* At the level in hand or, if that is beyond the budget, the one before. */
-static bsw_status factor(bsw_balance *balance) {
-    for (;; balance->top_level = --balance->level) {
-        BSW_TRY(bsw_factor(balance->factors, &balance->rates, drops[balance->level],
-                           &balance->factoring, balance->context));
-        if (balance->factoring.finished || balance->level == 0) break;
-    }
+static bsw_status factor(bsw_balance *balance, int64_t budget) {
+    BSW_TRY(bsw_factor(balance->factors, &balance->rates, drops[balance->level], budget,
+                       &balance->factoring, balance->context));
     balance->outcome = balance->factoring.finished ? SOLVED : STALLED;
-    return BSW_OK;
+    if (!balance->factoring.finished || balance->factoring.complete) return BSW_OK;
+    return bsw_find_clusters(&balance->clusters, &balance->rates, balance->factors,
+                             drops[balance->level], balance->context);
 }
 
-typedef enum { TOTALS, VISITS, ROUGH_VISITS } problem_kind;
-
-/* How far off a residual leaves the solution: for visits, a bound on the sum of their errors. */
-static double error_of(const bsw_balance *balance, problem_kind kind, const double *residual) {
-    if (kind == TOTALS) return largest(residual, balance->rates.count);
-    const double *times = vector(balance, TIMES);
-    double sum = 0;
-    for (int32_t state = 0; state < balance->rates.count; state++)
-        sum += fabs(residual[state]) * (kind == VISITS ? times[state] : 1);
-    return sum;
+/* There is no telling whether better factors or more iterations will pay, so both get the same
+ * effort, and it doubles. The limit lets any class of 2,000 states be eliminated. */
+static bsw_status try_harder(bsw_balance *balance) {
+    if (balance->effort > (INT64_C(6) << 30) + 1024 * size_of(balance)) {
+        balance->outcome = STALLED;
+        return BSW_OK;
+    }
+    balance->effort *= 2;
+    if (balance->level == balance->top_level || balance->effort < 2 * balance->factoring.work)
+        return BSW_OK;
+    balance->level++;
+    BSW_TRY(factor(balance, balance->effort));
+    if (balance->factoring.finished) return BSW_OK;
+    balance->level--;
+    if (balance->factoring.work <= balance->effort) balance->top_level = balance->level;
+    return factor(balance, INT64_MAX);
 }
 
 /* RESIDUAL becomes what CORRECTION would leave of the right side. */
@@ -263,7 +280,7 @@ static bsw_status solve(bsw_balance *balance, problem_kind kind, double shrink) 
         }
         /* One run can gain only so much before its own rounding shows. */
         bool slow;
-        BSW_TRY(run_bicgstab(balance, kind != TOTALS, fmax(goal / error / 8, 0x1p-28), &slow));
+        BSW_TRY(run_bicgstab(balance, kind, fmax(goal / error / 2, 0x1p-28), &slow));
         try_correction(balance, kind != TOTALS);
         const double left = error_of(balance, kind, vector(balance, RESIDUAL));
         const bool helps = left < error / 2;
@@ -272,13 +289,7 @@ static bsw_status solve(bsw_balance *balance, problem_kind kind, double shrink) 
             error = left;
             fresh = false;
         }
-        if (error <= goal || (helps && (!slow || balance->level == balance->top_level))) continue;
-        if (balance->level == balance->top_level) {
-            balance->outcome = STALLED;
-        } else {
-            balance->level++;
-            BSW_TRY(factor(balance));
-        }
+        if (error > goal && (slow || !helps)) BSW_TRY(try_harder(balance));
     }
     return BSW_OK;
 }
@@ -286,7 +297,8 @@ static bsw_status solve(bsw_balance *balance, problem_kind kind, double shrink) 
 static bsw_status start_class(bsw_balance *balance) {
     balance->level = 0;
     balance->top_level = LEVELS - 1;
-    return factor(balance);
+    balance->effort = (1 << 20) + 128 * size_of(balance);
+    return factor(balance, INT64_MAX);
 }
 
 /* If A t is at least m everywhere, t / m is above the true times. */
@@ -302,7 +314,7 @@ static double prove_times(const bsw_balance *balance) {
 }
 
 bsw_status bsw_prepare_balance(bsw_balance *balance, bool alike) {
-    BSW_TRY(alike ? factor(balance) : start_class(balance));
+    BSW_TRY(alike ? factor(balance, INT64_MAX) : start_class(balance));
     for (int32_t state = 0; state < balance->rates.count; state++)
         balance->right[state] = 1;
     BSW_TRY(solve(balance, TOTALS, 0.25));

@@ -3,7 +3,7 @@
 #ifndef BSW_MDP_BALANCE_H
 #define BSW_MDP_BALANCE_H
 
-#include "mdp/longrun/factors.h"
+#include "mdp/longrun/clusters.h"
 
 /* Numbers in twice the precision: high + low. A bias can be 10^12 where its steps are 1. */
 typedef struct {
@@ -30,7 +30,9 @@ typedef struct {
     double refined; /* the most by which the last solve changed what complete factors gave */
 
     bsw_factors *factors;
-    int level, top_level; /* of the factors' completeness */
+    bsw_clusters clusters; /* only with incomplete factors */
+    int level, top_level;  /* of the factors' completeness */
+    int64_t effort; /* the work that iteration may spend on a digit, or better factors take */
     double *vectors;
     const bsw_context *context;
 } bsw_balance;

@@ -72,6 +72,8 @@ bsw_status bsw_classes_new(bsw_classes *classes, const bsw_problem *problem) {
             classes->recurrent[own] &= classes->class_of[chain->next[row]] == own;
         largest = larger(largest, classes->place[state] + 1);
     }
+    classes->slot = new_zeros(largest, sizeof(int64_t));
+    if (!classes->slot) return BSW_OUT_OF_MEMORY(problem->context);
     return bsw_balance_new(&classes->balance, largest, chain->row_count, problem->context);
 }
 
@@ -82,6 +84,7 @@ void bsw_classes_free(bsw_classes *classes) {
     free(classes->members);
     free(classes->place);
     free(classes->recurrent);
+    free(classes->slot);
     bsw_balance_free(&classes->balance);
 }
 
@@ -106,8 +109,15 @@ static void fill_rates(bsw_classes *classes, double gamma) {
             if (classes->class_of[next] != classes->class_of[state]) {
                 rates->exit[place] += gamma * chain->probability[row];
             } else if (next != state) {
-                rates->rows.state[count] = classes->place[next];
-                rates->rows.rate[count++] = gamma * chain->probability[row];
+                /* A mixture of actions repeats next states. */
+                int64_t *slot = &classes->slot[classes->place[next]];
+                if (*slot < rates->rows.first[place] || *slot >= count ||
+                    rates->rows.state[*slot] != classes->place[next]) {
+                    *slot = count++;
+                    rates->rows.state[*slot] = classes->place[next];
+                    rates->rows.rate[*slot] = 0;
+                }
+                rates->rows.rate[*slot] += gamma * chain->probability[row];
             }
         }
         rates->rows.first[place + 1] = count;

@@ -22,6 +22,7 @@ typedef struct {
     const int32_t *states;
     int32_t size;
     bsw_balance balance;
+    int64_t *slot; /* [size]: where a place was last written into their rows */
 } bsw_classes;
 
 /* Under the problem's weights. Free it even after a failure. */

@@ -60,6 +60,21 @@ static void free_sparse(const bsw_sparse *matrix) {
     free(matrix->rate);
 }
 
+bsw_status bsw_rates_new(bsw_rates *rates, int64_t states, int64_t entries,
+                         const bsw_context *context) {
+    const bsw_sparse rows = {new_zeros(states + 1, sizeof(int64_t)),
+                             new_zeros(entries, sizeof(int32_t)),
+                             new_zeros(entries, sizeof(double)), entries};
+    *rates = (bsw_rates){(int32_t)states, rows, new_zeros(states, sizeof(double)), 0};
+    return rows.first && rows.state && rows.rate && rates->exit ? BSW_OK
+                                                                : BSW_OUT_OF_MEMORY(context);
+}
+
+void bsw_rates_free(bsw_rates *rates) {
+    free_sparse(&rates->rows);
+    free(rates->exit);
+}
+
 void bsw_factors_free(bsw_factors *factors) {
     if (!factors) return;
     free(factors->order);
@@ -237,13 +252,12 @@ static bool rewrite_rows(bsw_factors *f, const bsw_sparse *rows, double drop, in
     return true;
 }
 
-bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
+bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop, int64_t budget,
                       bsw_factoring *outcome, const bsw_context *context) {
     bsw_factors *f = factors;
-    /* Enough to finish any class of 2,000 states, and a square grid of 250,000. */
+    /* Enough for any class of 2,000 states, and a square grid of 250,000. */
     const int64_t size = rates->count + rates->rows.first[rates->count];
     const int64_t most_entries = (INT64_C(1) << 24) + 16 * size;
-    const int64_t most_work = (INT64_C(6) << 30) + 2048 * size;
     enum { WORK_PER_REPORT = 1 << 16 };
 
     f->done = 0;
@@ -257,13 +271,15 @@ bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
     for (const bsw_sparse *rows = &rates->rows; f->left && outcome->finished; rows = &f->rows) {
         if (!take_pivots(f, rows)) return BSW_OUT_OF_MEMORY(context);
         const int64_t room = most_entries - f->from.first[f->done] - f->to.first[f->done];
-        outcome->finished = f->work <= most_work;
+        outcome->finished = f->work <= budget;
         if (!rewrite_rows(f, rows, drop, room, outcome)) return BSW_OUT_OF_MEMORY(context);
         const bsw_sparse written = f->spare;
         f->spare = f->rows;
         f->rows = written;
         if (f->work > WORK_PER_REPORT) BSW_TRY(bsw_report_progress(context, 0));
     }
+    outcome->work = f->work;
+    outcome->entries = f->from.first[f->done] + f->to.first[f->done];
     /* By the matrix-tree theorem, a solution is a ratio of sums of products with one factor from
      * each row. So it errs by at most twice the sum of the rows' errors (O'Cinneide, 1993). */
     const double first_order = 2 * (f->roundings * DBL_EPSILON + rates->count * rates->roundoff);

@@ -22,6 +22,11 @@ typedef struct {
     double roundoff; /* covers the relative error of each number, and of a sum over a row */
 } bsw_rates;
 
+/* Zeroed, for this many states and entries. Free it even after a failure. */
+bsw_status bsw_rates_new(bsw_rates *rates, int64_t states, int64_t entries,
+                         const bsw_context *context);
+void bsw_rates_free(bsw_rates *rates);
+
 typedef struct bsw_factors bsw_factors;
 
 /* For up to this many states. NULL if memory ran out. */
@@ -29,15 +34,17 @@ bsw_factors *bsw_factors_new(int64_t states);
 void bsw_factors_free(bsw_factors *factors);
 
 typedef struct {
-    bool finished; /* within a budget of work and memory that grows with the matrix */
+    bool finished; /* within the budget, and in memory that grows only as the matrix does */
     bool complete; /* nothing was dropped */
+    int64_t work, entries;
     /* If complete, this bounds the relative error of each element of a solution, for a right side
      * of one sign, barring underflow. */
     double roundoff;
 } bsw_factoring;
 
-/* In long rows, drops what is below the share `drop` of its row. */
-bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
+/* In long rows, drops what is below the share `drop` of its row. Work is counted in entries
+ * visited. */
+bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop, int64_t budget,
                       bsw_factoring *outcome, const bsw_context *context);
 
 /* Replaces b by the x of A x = b, or of x A = b. */
