@@ -9,7 +9,7 @@ CMAKE_FLAGS ?=
 BIN := $(abspath $(VENV))/bin
 COMMAND := $(abspath $(BUILD))/backsweep
 IN_BUILD := PYTHONPATH="$(abspath $(BUILD))/python" BACKSWEEP_COMMAND="$(COMMAND)"
-SOURCES := include src cli python tests bench examples
+SOURCES := include src cli python tests bench examples explore
 SWEEPS := src/cpu/across_kernels.c src/cpu/along_kernels.c
 
 ifeq ($(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[1-9]|[3-9][0-9])|[4-9])\.'),)
@@ -38,7 +38,7 @@ run_c_tests = "$(TOOLS)ctest" --test-dir $(1) --parallel $(JOBS) --output-on-fai
 PYTEST := "$(BIN)/python" -m pytest --numprocesses $(JOBS) --dist worksteal
 
 .PHONY: all run developer-build test-c test test-all test-extras extras lint bench install clean
-.PHONY: wheels test-wheels test-lowest
+.PHONY: wheels test-wheels test-lowest explore lint-explore test-explore
 .NOTPARALLEL:
 
 all: $(NEEDS_CMAKE)
@@ -111,6 +111,19 @@ lint: developer-build $(VENV)/installed-lint
 	clang-tidy --quiet src/core/os/*_windows.c -- $(FOR_WINDOWS)
 	find src cli -name '*.c' ! -name '*_kernels.c' ! -name '*_posix.c' | xargs -n 20 -P $(JOBS) \
 		clang $(FOR_WINDOWS) -DBSW_VERSION='""' -Werror -fsyntax-only
+
+explore: $(VENV)/installed-explore
+	@$(MAKE) --no-print-directory --jobs $(JOBS) -f explore/page.mk BIN="$(BIN)" BUILD=$(BUILD)
+
+lint-explore: $(VENV)/installed-test-explore
+	cd explore && export DENO_NO_UPDATE_CHECK=1 && "$(BIN)/deno" fmt --check && "$(BIN)/deno" lint && \
+		"$(BIN)/deno" check js
+
+# Also needs Chromium and unshare.
+test-explore: explore $(NEEDS_CMAKE) $(VENV)/installed-test-explore
+	@$(call compile,$(BUILD),,backsweep_command)
+	$(IN_BUILD) BACKSWEEP_PAGE="$(abspath $(BUILD))/explore.html" \
+		"$(BIN)/python" tests/python/loopback.py -m pytest tests/explore
 
 # These need x86-64 Linux and micromamba, which supplies the compiler and each Python.
 wheels:

@@ -1,6 +1,7 @@
 """Runs Python where it can reach nothing but loopback, and where no process outlives it.
 
-Ray looks for its own address and for cloud metadata as it starts, so it runs only in here.
+Ray looks for its own address and for cloud metadata as it starts, and a browser may call home, so
+they run only in here: python loopback.py ARGUMENTS
 """
 
 import fcntl
@@ -34,6 +35,8 @@ def insist_on_isolation():
 
 
 def main():
+    if os.getpid() != 1:
+        os.execvp("unshare", command(*sys.argv[1:]))
     insist_on_isolation()
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
