@@ -19,6 +19,7 @@ SECTIONS = {
     "large": "GAE on 16 million steps and all threads",
     "returns": "returns of one long sequence",
     "family": "the other estimators, against rlax and Numba",
+    "statistics": "moments, reward scaling, and groups with an axis or weights",
     "jit": "GAE and its gradient under jax.jit, against rlax",
     "tokens": "masked GAE on language-model responses",
     "packed": "offsets against a rectangle",

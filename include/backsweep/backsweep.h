@@ -142,6 +142,17 @@ typedef struct bsw_args {
     /* Distributions. */
     bsw_array support;    /* the atoms: 1-D, finite and rising */
     bsw_array next_probs; /* the shape of rewards, and a last axis of atoms */
+
+    /* Statistics. In place of float64, `parts` and `state` may be the same memory as int32, with
+     * one more axis of 2: that gets them through a framework that would round them to float32. */
+    bsw_array weights; /* at least 0, in the shape of scores with any axes at size 1 */
+    bsw_array count;   /* these three are numbers: the moments that bsw_moments gives */
+    bsw_array mean;
+    bsw_array m2;
+    bsw_array parts;  /* [n, 3]: the count, mean and m2 of each part of the data */
+    bsw_array state;  /* what bsw_scale_rewards left */
+    bsw_array clip;   /* a number, at least 0 */
+    bsw_array update; /* a number: 1 (the default) or 0 */
 } bsw_args;
 
 typedef enum bsw_device { BSW_CPU = 0, BSW_CUDA = 1 } bsw_device;
@@ -359,14 +370,39 @@ typedef enum bsw_scale { BSW_SCALE_STD = 0, BSW_SCALE_BATCH = 1, BSW_SCALE_NONE 
 /* Each score minus its group's mean (or the others' mean), over eps plus the sample standard
  * deviation of its group (or of all scores, or not divided). Groups of one, and of equal scores,
  * give exactly 0. Needs scores and groups. Takes mask, baseline and scale (by default the first of
- * each) and eps (1e-6). */
+ * each), eps (1e-6), ddof (1), and these:
+ *   axis     groups run along it, ids are 1-D, and each line along it is a batch of its own
+ *   weights  weigh the baseline's mean, and not the deviation; 0 where it has no weight */
 BSW_API bsw_status bsw_group_advantages(const bsw_args *args, const bsw_array *advantages,
                                         const bsw_context *context);
 
 /* (x - mean) / (std + eps) over the unmasked entries; 0 if they are all equal.
- * Needs x. Takes mask, eps (by default 1e-8) and ddof (1). */
+ * Needs x. Takes mask, eps (by default 1e-8) and ddof (1). In place of the moments of x, it takes
+ * count, mean and m2, or parts. */
 BSW_API bsw_status bsw_whiten(const bsw_args *args, const bsw_array *whitened,
                               const bsw_context *context);
+
+/* The number of unmasked entries, their mean, and the sum of their squared deviations from it; or
+ * zeros if there are none. Each output is float64, with no axes. Needs x. Takes mask. */
+BSW_API bsw_status bsw_moments(const bsw_args *args, const bsw_array *count, const bsw_array *mean,
+                               const bsw_array *m2, const bsw_context *context);
+
+/* The same for a union. Needs parts, which are merged in order. */
+BSW_API bsw_status bsw_merge_moments(const bsw_args *args, const bsw_array *count,
+                                     const bsw_array *mean, const bsw_array *m2,
+                                     const bsw_context *context);
+
+/* Divides rewards, [envs] or [steps, envs], by the spread of their running returns. At each step:
+ *   u = gamma * u + r, and every environment's u joins the moments
+ *   scaled = r / sqrt(m2 / count + eps), within -clip and clip
+ *   u = 0 where terminated or truncated
+ * A masked step changes nothing, and gives 0. A state is 3 + envs contiguous float64: count, mean,
+ * m2, and each u. With only the first three, every u is 0. With no state, they are 1e-4, 0 and
+ * 1e-4. With an update of 0 it only divides and clips, and next_state is a copy of any state. Needs
+ * rewards, and a number as gamma. Takes state, terminated, truncated, mask, eps (by default 1e-8),
+ * clip (infinity) and update. */
+BSW_API bsw_status bsw_scale_rewards(const bsw_args *args, const bsw_array *scaled,
+                                     const bsw_array *next_state, const bsw_context *context);
 
 /* BSW_FLOAT64 if any per-step data (rewards, values, Q values, ratios, policy, scores, x) is
  * float64 or none of it is floating, else BSW_FLOAT32. If none is floating, float32 outputs are

@@ -6,6 +6,7 @@
 - For language models: ``add_scores``, ``group_advantages`` and ``whiten``.
 - For turns and whole sequences: ``turn_ends``, ``totals`` and ``spread``.
 - For distributional critics: ``two_hot`` and ``categorical_targets``.
+- For running and distributed statistics: ``moments``, ``merge_moments`` and ``RewardScaler``.
 - ``audit`` and ``probe`` say what is wrong with your own result or function, and
   ``testing.assert_correct`` does so in a test.
 - ``annotate`` adds returns to a table, a file or a dataset.
@@ -32,16 +33,19 @@ from ._estimators.nstep import nstep_returns, nstep_transitions
 from ._estimators.off_policy import q_targets, retrace, vtrace
 from ._estimators.on_policy import gae, lambda_returns, td_targets
 from ._estimators.returns import episode_returns, returns, scan
-from ._estimators.scores import add_scores, group_advantages, whiten
+from ._estimators.scores import add_scores, group_advantages
+from ._estimators.statistics import RewardScaler, merge_moments, moments, whiten
 from ._estimators.turns import spread, totals, turn_ends
-from ._types import Advantages, Episodes, Transitions
+from ._types import Advantages, Episodes, Moments, Transitions
 
 __all__ = [
     "Advantages",
     "Episodes",
     "Finding",
     "Formula",
+    "Moments",
     "Report",
+    "RewardScaler",
     "Transitions",
     "__version__",
     "add_scores",
@@ -54,6 +58,8 @@ __all__ = [
     "group_advantages",
     "lambda_returns",
     "mdp",
+    "merge_moments",
+    "moments",
     "nstep_returns",
     "nstep_transitions",
     "probe",

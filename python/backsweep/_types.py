@@ -22,6 +22,20 @@ class Advantages(NamedTuple):
     returns: Array
 
 
+class Moments(NamedTuple):
+    """What a mean and a variance need. The variance is ``m2 / count``, or ``m2 / (count - 1)``.
+
+    Attributes:
+        count: The number of entries, as a float.
+        mean: Their mean.
+        m2: The sum of their squared deviations from it.
+    """
+
+    count: Array  # type: ignore[assignment]  # it hides the method of tuples
+    mean: Array
+    m2: Array
+
+
 class Transitions(NamedTuple):
     """What a replay buffer needs for the target ``rewards + discounts * V(state after last)``.
 

@@ -76,7 +76,7 @@ PyObject *bsw_plan_estimator(PyObject *module, PyObject *const *stack, Py_ssize_
 }
 
 static PyObject *name_or_none(int argument) {
-    return argument == NO_ARGUMENT ? Py_None : bsw_python.argument_names[argument];
+    return argument < 0 ? Py_None : bsw_python.argument_names[argument];
 }
 
 static PyObject *describe_output(const python_call *call, int index) {

@@ -8,12 +8,23 @@
 
 #include <inttypes.h>
 
-static void describe_entries(bsw_entries *entries, const bsw_call *call, const bsw_array *out,
-                             const bsw_walk *walk) {
+void bsw_describe_entries(bsw_entries *entries, const bsw_call *call, const bsw_array *out,
+                          const bsw_walk *walk) {
     entries->count = element_count(call->lead);
     bsw_flatten(&entries->x, call->lead, walk);
     bsw_flatten(&entries->mask, &call->args->mask, walk);
     bsw_flatten(&entries->out, out, walk);
+}
+
+bsw_status bsw_check_entries(const bsw_call *call) {
+    if (call->context.device != BSW_CPU || call->context.scratch_needed) return BSW_OK;
+    for (int at = 0; at < call->given_count; at++) {
+        if (!needs_reading(call, call->given[at])) continue;
+        bsw_job steps;
+        bsw_fold(&steps, call, NULL, 0, ORDER_FASTEST);
+        return bsw_check_data(call, &steps);
+    }
+    return BSW_OK;
 }
 
 static void describe_sequences(bsw_score_job *job, const bsw_call *call, const bsw_array *out,
@@ -52,58 +63,58 @@ bsw_status bsw_add_scores(const bsw_args *args, const bsw_array *rewards,
     bsw_entries entries;
     bsw_score_job job;
     bsw_walk_in_memory_order(&walk, call.lead, -1);
-    describe_entries(&entries, &call, rewards, &walk);
+    bsw_describe_entries(&entries, &call, rewards, &walk);
     describe_sequences(&job, &call, rewards, steps.offsets);
     if (!on_cpu) return ON_CUDA(bsw_cuda_add_scores(&entries, &job, &call.context));
     bsw_cpu_add_scores(&entries, &job, call.context.threads);
     return BSW_OK;
 }
 
-/* `size` is 0 if the groups are named by ids. */
-static bsw_status standardize(const bsw_call *call, const bsw_array *out, const bsw_walk *walk,
-                              int64_t size, bsw_scaling scaling) {
-    BSW_TRY(bsw_check_outputs(call, &out, call->lead));
-    if (element_count(call->lead) == 0) return BSW_OK;
-    bsw_group_job job;
-    describe_entries(&job.entries, call, out, walk);
-    bsw_flatten(&job.ids, &call->args->groups, walk);
-    job.size = size;
-    job.scaling = scaling;
+bsw_status bsw_standardize(const bsw_call *call, const bsw_group_job *job) {
     const bsw_context *context = &call->context;
-    if (context->device != BSW_CPU) return ON_CUDA(bsw_cuda_standardize(&job, context));
+    if (job->entries.count == 0) return BSW_OK;
+    if (context->device != BSW_CPU) return ON_CUDA(bsw_cuda_standardize(job, context));
     if (context->scratch_needed) return BSW_OK;
-    if (call->args->mask.type) {
-        bsw_job steps;
-        bsw_fold(&steps, call, NULL, 0, ORDER_FASTEST);
-        BSW_TRY(bsw_check_data(call, &steps));
-    }
-    if (size) {
-        bsw_standardize_by_size(&job, context->threads);
-    } else if (!bsw_standardize_by_id(&job, context->threads)) {
+    const bool is_plain = is_one_plain_line(job);
+    if (is_plain && job->size) {
+        bsw_standardize_by_size(job, context->threads);
+    } else if (!(is_plain ? bsw_standardize_by_id : bsw_standardize_by_line)(job,
+                                                                             context->threads)) {
         return BSW_FAIL(context, BSW_NO_MEMORY, "no memory for the groups of %" PRId64 " scores",
-                        job.entries.count);
+                        job->entries.count);
     }
     return BSW_OK;
 }
 
+static int64_t line_length(const bsw_call *call) {
+    return call->args->axis.type ? call->lead->shape[call->axis] : element_count(call->lead);
+}
+
 static bsw_status check_groups(const bsw_call *call) {
     const bsw_array *groups = &call->args->groups;
-    const int64_t count = element_count(call->lead);
+    const bool has_axis = call->args->axis.type;
+    const int64_t length = line_length(call);
     if (groups->type == BSW_SCALAR) {
-        if (in_range(RANGE_COUNT, groups->number) && count % whole_or(groups, 1) == 0)
+        if (in_range(RANGE_COUNT, groups->number) && length % whole_or(groups, 1) == 0)
             return BSW_OK;
         return BSW_FAIL(&call->context, BSW_BAD_VALUE,
                         "groups is %s, expected a size that divides the %" PRId64
-                        " scores, or an id for each",
-                        bsw_number_phrase(groups->number).text, count);
+                        " scores%s, or an id for each",
+                        bsw_number_phrase(groups->number).text, length,
+                        has_axis ? " along the axis" : "");
     }
-    if (!same_shape(groups, call->lead)) {
+    const bsw_array line = {.ndim = 1, .shape = &length};
+    const bsw_array *like = has_axis ? &line : call->lead;
+    if (!same_shape(groups, like)) {
         return BSW_FAIL(&call->context, BSW_BAD_VALUE,
-                        "groups has shape %s, expected %s like scores, or a number: the size of "
-                        "every group",
-                        shape_phrase(groups).text, shape_phrase(call->lead).text);
+                        "groups has shape %s, expected %s like %s, or a number: the size of "
+                        "every group%s",
+                        shape_phrase(groups).text, shape_phrase(like).text,
+                        has_axis ? "that axis of scores" : "scores",
+                        like->ndim > 1 && groups->ndim == 1 ? ". For ids along one axis, pass axis"
+                                                            : "");
     }
-    if (is_whole(groups->type) || count == 0) return BSW_OK;
+    if (is_whole(groups->type) || length == 0) return BSW_OK;
     return BSW_FAIL(&call->context, BSW_BAD_TYPE, "groups is %s, expected integer ids",
                     type_name(groups->type));
 }
@@ -127,30 +138,34 @@ bsw_status bsw_open_groups(bsw_call *call, bsw_scaling *scaling, const bsw_args 
     *scaling = (bsw_scaling){.baseline = (int)whole_or(&args->baseline, BSW_BASELINE_MEAN),
                              .scale = (int)whole_or(&args->scale, BSW_SCALE_STD),
                              .eps = number_or(&args->eps, 1e-6),
-                             .ddof = 1};
+                             .ddof = number_or(&args->ddof, 1)};
     return BSW_OK;
+}
+
+static void describe_groups(bsw_group_job *job, const bsw_call *call, const bsw_array *out) {
+    const bsw_args *args = call->args;
+    bsw_walk walk;
+    job->size = args->groups.type == BSW_SCALAR ? whole_or(&args->groups, 1) : 0;
+    job->length = line_length(call);
+    job->width = 1;
+    bsw_walk_in_c_order(&walk, job->size ? call->lead : &args->groups);
+    bsw_flatten(&job->ids, &args->groups, &walk);
+    if (args->axis.type) {
+        bsw_walk_in_memory_order(&walk, call->lead, -1);
+        for (int at = 0; walk.axis[at] != call->axis; at++)
+            job->width *= walk.shape[walk.axis[at]];
+    }
+    bsw_describe_entries(&job->entries, call, out, &walk);
+    bsw_flatten(&job->weights, &args->weights, &walk);
 }
 
 bsw_status bsw_group_advantages(const bsw_args *args, const bsw_array *advantages,
                                 const bsw_context *context) {
     bsw_call call;
-    bsw_scaling scaling;
-    BSW_TRY(bsw_open_groups(&call, &scaling, args, context));
-    args = call.args;
-    bsw_walk walk;
-    bsw_walk_in_c_order(&walk, call.lead);
-    const int64_t size = args->groups.type == BSW_SCALAR ? whole_or(&args->groups, 1) : 0;
-    return standardize(&call, advantages, &walk, size, scaling);
-}
-
-bsw_status bsw_whiten(const bsw_args *args, const bsw_array *whitened, const bsw_context *context) {
-    bsw_call call;
-    BSW_TRY(bsw_open_call(&call, signature_of(BSW_WHITEN), args, context));
-    const bsw_scaling scaling = {.baseline = BSW_BASELINE_MEAN,
-                                 .scale = BSW_SCALE_STD,
-                                 .eps = number_or(&call.args->eps, 1e-8),
-                                 .ddof = number_or(&call.args->ddof, 1)};
-    bsw_walk walk;
-    bsw_walk_in_memory_order(&walk, call.lead, -1);
-    return standardize(&call, whitened, &walk, element_count(call.lead), scaling);
+    bsw_group_job job;
+    BSW_TRY(bsw_open_groups(&call, &job.scaling, args, context));
+    BSW_TRY(bsw_check_outputs(&call, &advantages, call.lead));
+    BSW_TRY(bsw_check_entries(&call));
+    describe_groups(&job, &call, advantages);
+    return bsw_standardize(&call, &job);
 }

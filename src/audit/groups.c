@@ -21,29 +21,42 @@ typedef struct {
 } group_audit;
 
 typedef struct {
-    int64_t id, index;
+    int64_t line, id, index;
 } member;
 
 static int compare_members(const void *a, const void *b) {
-    const int64_t left = ((const member *)a)->id, right = ((const member *)b)->id;
-    return (left > right) - (left < right);
+    const member *left = a, *right = b;
+    if (left->line != right->line) return (left->line > right->line) - (left->line < right->line);
+    return (left->id > right->id) - (left->id < right->id);
 }
 
-static int64_t *number_groups(const bsw_array *groups, const bsw_walk *walk, int64_t count) {
+/* Of the scores in C order. With an axis, each line has groups of its own. */
+static int64_t *number_groups(const bsw_call *call, int64_t count) {
+    const bsw_array *groups = &call->args->groups;
+    const bool has_axis = call->args->axis.type;
+    const int64_t length = has_axis ? call->lead->shape[call->axis] : count;
+    int64_t width = 1;
+    for (int axis = call->axis + 1; has_axis && axis < call->lead->ndim; axis++)
+        width *= call->lead->shape[axis];
+    bsw_walk walk;
     bsw_flat flat;
-    bsw_flatten(&flat, groups, walk);
+    bsw_walk_in_c_order(&walk, groups->type == BSW_SCALAR ? call->lead : groups);
+    bsw_flatten(&flat, groups, &walk);
     member *members = calloc((size_t)count + 1, sizeof *members);
     int64_t *ids = members ? calloc((size_t)count + 1, sizeof *ids) : NULL;
     for (int64_t index = 0; ids && index < count; index++) {
-        members[index] = (member){groups->type == BSW_SCALAR
-                                      ? index / whole_or(groups, 1)
-                                      : read_whole(flat.type, flat.data, flat_offset(&flat, index)),
+        const int64_t at = index / width % length;
+        members[index] = (member){index - at * width,
+                                  groups->type == BSW_SCALAR
+                                      ? at / whole_or(groups, 1)
+                                      : read_whole(flat.type, flat.data, flat_offset(&flat, at)),
                                   index};
     }
     if (ids) qsort(members, (size_t)count, sizeof *members, compare_members);
-    for (int64_t rank = 1; ids && rank < count; rank++)
-        ids[members[rank].index] =
-            ids[members[rank - 1].index] + (members[rank].id != members[rank - 1].id);
+    for (int64_t rank = 1; ids && rank < count; rank++) {
+        ids[members[rank].index] = ids[members[rank - 1].index] +
+                                   (compare_members(&members[rank], &members[rank - 1]) != 0);
+    }
     free(members);
     return ids;
 }
@@ -66,7 +79,7 @@ static bool load(grouped_scores *data, const bsw_call *call, const bsw_array *re
     s->judged_end = s->count = element_count(call->lead);
     s->rewards = copy_numbers(call->lead, &walk, s->count);
     s->theirs = copy_numbers(result, &walk, s->count);
-    data->ids = number_groups(&call->args->groups, &walk, s->count);
+    data->ids = number_groups(call, s->count);
     data->groups = calloc((size_t)s->count + 1, sizeof *data->groups);
     uint8_t *mask = calloc((size_t)s->count + 1, 1);
     s->mask = mask;
@@ -251,11 +264,30 @@ static void judge(group_audit *what, const bsw_array *right, whole_verdict *v) {
     }
 }
 
+/* The recipes have no weights, and one batch. */
+static bsw_status check_has_recipe(const bsw_call *call, bsw_scaling scaling) {
+    const char *refused = NULL;
+    if (call->args->weights.type) refused = "weights";
+    if (scaling.ddof > 1) refused = "a ddof above 1";
+    if (scaling.scale == BSW_SCALE_BATCH && call->args->axis.type && call->lead->ndim > 1)
+        refused = "the batch's scale together with axis";
+    if (!refused) return BSW_OK;
+    return BSW_FAIL(&call->context, BSW_BAD_VALUE,
+                    "an audit does not cover %s: compare your result with that of group_advantages",
+                    refused);
+}
+
+static spread_kind spread_for(bsw_scaling scaling) {
+    if (scaling.ddof > 0 || scaling.scale == BSW_SCALE_NONE) return (spread_kind)scaling.scale;
+    return scaling.scale == BSW_SCALE_STD ? OVER_POPULATION_STD : OVER_BATCH_POPULATION_STD;
+}
+
 bsw_status bsw_audit_groups(const bsw_array *result, const bsw_args *args, uint32_t options,
                             bsw_verdict **verdict, const bsw_context *context) {
     bsw_call call;
     bsw_scaling scaling;
     BSW_TRY(bsw_open_groups(&call, &scaling, args, context));
+    BSW_TRY(check_has_recipe(&call, scaling));
     if (result->type != BSW_SCALAR) BSW_TRY(bsw_check_view(result, "result", &call.context));
     if (is_single(result) || !same_shape(result, call.lead))
         return BSW_FAIL(&call.context, BSW_BAD_VALUE,
@@ -266,7 +298,7 @@ bsw_status bsw_audit_groups(const bsw_array *result, const bsw_args *args, uint3
         numbers, bsw_result_type(call.args), call.lead->ndim, call.lead->shape, NULL, 0};
     const bsw_status status = numbers ? bsw_group_advantages(call.args, &right, context) : BSW_OK;
     group_audit what = {.right = {.baseline = (baseline_kind)scaling.baseline,
-                                  .spread = (spread_kind)scaling.scale,
+                                  .spread = spread_for(scaling),
                                   .eps = scaling.eps}};
     whole_verdict *v = numbers && status == BSW_OK ? bsw_new_verdict() : NULL;
     if (v) v->failed = !load(&what.data, &call, result);

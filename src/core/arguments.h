@@ -81,7 +81,15 @@ typedef enum {
     X(ddof, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                   \
     X(wrt, FORM_OPTION, RANGE_INDEX, SLOT_NONE)                                                    \
     X(upstream_returns, FORM_DATA, RANGE_ANY, SLOT_UPSTREAM_2)                                     \
-    X(result, FORM_DATA, RANGE_ANY, SLOT_RESULT)
+    X(result, FORM_DATA, RANGE_ANY, SLOT_RESULT)                                                   \
+    X(weights, FORM_FLAGS, RANGE_NOT_NEGATIVE, SLOT_GAMMA)                                         \
+    X(count, FORM_PARAMETER, RANGE_ANY, SLOT_NONE)                                                 \
+    X(mean, FORM_PARAMETER, RANGE_ANY, SLOT_NONE)                                                  \
+    X(m2, FORM_PARAMETER, RANGE_ANY, SLOT_NONE)                                                    \
+    X(parts, FORM_SHARED, RANGE_ANY, SLOT_NONE)                                                    \
+    X(state, FORM_SHARED, RANGE_ANY, SLOT_NONE)                                                    \
+    X(clip, FORM_OPTION, RANGE_NOT_NEGATIVE, SLOT_NONE)                                            \
+    X(update, FORM_OPTION, RANGE_FLAG, SLOT_NONE)
 
 typedef enum {
 #define X(name, form, range, slot) ARG_##name,

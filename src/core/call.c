@@ -96,6 +96,7 @@ static bsw_status find_time_axis(bsw_call *call) {
     }
     call->axis = ndim - 1;
     if (!(call->signature->takes & ARG(axis))) return BSW_OK;
+    if (call->signature->axis_is_optional && !axis->type) return BSW_OK;
     if (ndim > 1 && call->args->offsets.type) {
         return BSW_FAIL(&call->context, BSW_BAD_VALUE,
                         "offsets needs 1-D input, but %s has shape %s", call->lead_name,

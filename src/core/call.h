@@ -15,6 +15,7 @@ typedef struct {
     bsw_argument_set takes; /* besides those */
     bsw_argument_set lead;  /* the one that sets the shape, if not the first that it needs */
     bsw_argument_set per_sequence, own; /* have these forms here, whatever their usual ones */
+    bool axis_is_optional;              /* even for several axes */
     int output_count;
     struct {
         const char *name;
@@ -51,6 +52,10 @@ bsw_status bsw_open_call(bsw_call *call, const bsw_signature *signature, const b
 bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outputs,
                              const bsw_array *like);
 
+/* The same, but each has the shape and, unless that is BSW_ABSENT, the type of its own form. */
+bsw_status bsw_check_each_output(const bsw_call *call, const bsw_array *const *outputs,
+                                 const bsw_array *forms);
+
 /* For arguments of FORM_OWN. */
 bsw_status bsw_check_per_sequence(const bsw_call *call, const bsw_array *array, const char *name);
 
@@ -80,6 +85,12 @@ BSW_INLINE bool in_range(bsw_range range, double number) {
     case RANGE_COUNT: return is_whole_from(number, 1);
     default: return true;
     }
+}
+
+/* Whether only its elements can tell if the argument is in range. */
+static inline bool needs_reading(const bsw_call *call, int id) {
+    const int type = argument_in(call->args, id)->type;
+    return bsw_arguments[id].range != RANGE_ANY && type != BSW_SCALAR && type != BSW_BOOL;
 }
 
 /* `place` is the index of the number in its array, or "". */

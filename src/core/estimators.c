@@ -1,8 +1,14 @@
 #include "core/estimators.h"
 
+#include "core/statistics.h"
+
 #define ONE_OUTPUT .output_count = 1, .output = {{.name = "out"}}
 #define ADVANTAGES_AND_RETURNS                                                                     \
     .output_count = 2, .output = {{.name = "out (advantages)"}, {.name = "out (returns)"}}
+#define MOMENTS                                                                                    \
+    .output_count = 3, .output = {{"out (count)", BSW_FLOAT64},                                    \
+                                  {"out (mean)", BSW_FLOAT64},                                     \
+                                  {"out (m2)", BSW_FLOAT64}}
 
 static void like_the_samples(const bsw_args *args, int lead, int output, bsw_shape *shape) {
     (void)output;
@@ -39,6 +45,25 @@ static void with_atoms(const bsw_args *args, int lead, int output, bsw_shape *sh
 static void row_per_episode(const bsw_args *args, int lead, int output, bsw_shape *shape) {
     (void)args, (void)lead, (void)output;
     add_length(shape, (bsw_length){.argument = COUNTED});
+}
+
+static void without_axes(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)args, (void)lead, (void)output;
+    shape->like = NO_ARGUMENT;
+}
+
+static void one_part(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    (void)args, (void)lead, (void)output;
+    add_length(shape, (bsw_length){FIXED, MOMENT_COUNT, 0});
+    add_length(shape, (bsw_length){FIXED, HALVES, 0});
+}
+
+static void rewards_and_state(const bsw_args *args, int lead, int output, bsw_shape *shape) {
+    if (output == 0) return;
+    const bool is_copy = args->state.type && !number_or(&args->update, 1);
+    add_length(shape, is_copy ? (bsw_length){ARG_state, 0, 0}
+                              : (bsw_length){lead, args->rewards.ndim > 1, -MOMENT_COUNT});
+    add_length(shape, (bsw_length){FIXED, HALVES, 0});
 }
 
 const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT] = {
@@ -100,7 +125,9 @@ const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT] = {
                      .formula = FORMULA_retrace},
     [BSW_GROUP_ADVANTAGES] = {{.name = "group_advantages",
                                .needs = ARG(scores) | ARG(groups),
-                               .takes = ARG(mask) | ARG(baseline) | ARG(scale) | ARG(eps),
+                               .takes = ARG(mask) | ARG(baseline) | ARG(scale) | ARG(eps) |
+                                        ARG(axis) | ARG(weights) | ARG(ddof),
+                               .axis_is_optional = true,
                                ONE_OUTPUT},
                               .entry.one = bsw_group_advantages},
     [BSW_NSTEP_TRANSITIONS] = {{.name = "nstep_transitions",
@@ -141,9 +168,34 @@ const bsw_estimator_row bsw_estimators[BSW_ESTIMATOR_COUNT] = {
                          ONE_OUTPUT},
                         .entry.one = bsw_add_scores,
                         .traits = INDEPENDENT},
-    [BSW_WHITEN] =
-        {{.name = "whiten", .needs = ARG(x), .takes = ARG(mask) | ARG(eps) | ARG(ddof), ONE_OUTPUT},
-         .entry.one = bsw_whiten},
+    [BSW_WHITEN] = {{.name = "whiten",
+                     .needs = ARG(x),
+                     .takes = ARG(mask) | ARG(eps) | ARG(ddof) | ARG(count) | ARG(mean) | ARG(m2) |
+                              ARG(parts),
+                     ONE_OUTPUT},
+                    .entry.one = bsw_whiten},
+    [BSW_MOMENTS] = {{.name = "moments", .needs = ARG(x), .takes = ARG(mask), MOMENTS},
+                     .entry.three = bsw_moments,
+                     .shape = without_axes},
+    [BSW_MOMENTS_TO_GATHER] = {{.name = "moments_to_gather",
+                                .needs = ARG(x),
+                                .takes = ARG(mask),
+                                .output_count = 1,
+                                .output = {{"out", BSW_INT32}}},
+                               .entry.one = bsw_moments_to_gather,
+                               .shape = one_part},
+    [BSW_MERGE_MOMENTS] = {{.name = "merge_moments", .needs = ARG(parts), MOMENTS},
+                           .entry.three = bsw_merge_moments,
+                           .shape = without_axes},
+    [BSW_SCALE_REWARDS] = {{.name = "scale_rewards",
+                            .needs = ARG(rewards) | ARG(gamma),
+                            .takes = ARG(state) | ARG(terminated) | ARG(truncated) | ARG(mask) |
+                                     ARG(eps) | ARG(clip) | ARG(update),
+                            .output_count = 2,
+                            .output = {{"out (scaled)", BSW_ABSENT},
+                                       {"out (next_state)", BSW_INT32}}},
+                           .entry.two = bsw_scale_rewards,
+                           .shape = rewards_and_state},
     [BSW_TURN_ENDS] = {{.name = "turn_ends",
                         .needs = ARG(mask),
                         .takes = OVER_TIME,

@@ -24,6 +24,10 @@ enum {
     BSW_SPREAD,
     BSW_TWO_HOT,
     BSW_CATEGORICAL_TARGETS,
+    BSW_MOMENTS,
+    BSW_MOMENTS_TO_GATHER,
+    BSW_MERGE_MOMENTS,
+    BSW_SCALE_REWARDS,
     BSW_ESTIMATOR_COUNT
 };
 
@@ -61,6 +65,9 @@ static inline const bsw_signature *signature_of(int estimator) {
 
 /* The shape of totals: an entry for each sequence of `lead`, or per turn an axis of `turns`. */
 void bsw_parts_shape(const bsw_args *args, int lead, bsw_length turns, bsw_shape *shape);
+
+/* bsw_moments, as one row of `parts` in int32. */
+bsw_status bsw_moments_to_gather(const bsw_args *args, bsw_out part, const bsw_context *context);
 
 /* What bsw_gradient takes for a DIFFERENTIABLE estimator, but for its name. */
 bsw_signature bsw_gradient_signature(int estimator);

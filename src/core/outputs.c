@@ -59,8 +59,8 @@ static bsw_status check_apart(const bsw_call *call, const claim *output, const c
                     output->name, other->name);
 }
 
-bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outputs,
-                             const bsw_array *like) {
+bsw_status bsw_check_each_output(const bsw_call *call, const bsw_array *const *outputs,
+                                 const bsw_array *forms) {
     const bsw_signature *signature = call->signature;
     bsw_type result = BSW_ABSENT;
     claim claims[ARG_COUNT + BSW_MAX_OUTPUTS];
@@ -76,11 +76,11 @@ bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outpu
     for (int index = 0; index < signature->output_count; index++) {
         const bsw_array *output = outputs[index];
         const char *name = signature->output[index].name;
-        bsw_type type = signature->output[index].type;
+        const bsw_type type = (bsw_type)forms[index].type;
         if (!type && !result) {
             result = output && output->type == BSW_FLOAT32 ? BSW_FLOAT32 : BSW_FLOAT64;
         }
-        BSW_TRY(check_form(call, output, name, (int)(type ? type : result), like));
+        BSW_TRY(check_form(call, output, name, (int)(type ? type : result), &forms[index]));
         if (call->context.scratch_needed) continue;
         claims[claimed] = claim_of(output, name);
         for (int earlier = 0; earlier < claimed; earlier++)
@@ -88,4 +88,14 @@ bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outpu
         claimed++;
     }
     return BSW_OK;
+}
+
+bsw_status bsw_check_outputs(const bsw_call *call, const bsw_array *const *outputs,
+                             const bsw_array *like) {
+    bsw_array forms[BSW_MAX_OUTPUTS];
+    for (int index = 0; index < call->signature->output_count; index++) {
+        forms[index] = *like;
+        forms[index].type = call->signature->output[index].type;
+    }
+    return bsw_check_each_output(call, outputs, forms);
 }

@@ -52,13 +52,22 @@ typedef struct {
     double eps, ddof;
 } bsw_scaling;
 
-/* Whitening is the case of one group. */
+/* Groups lie within lines, and `width` lines lie side by side: the entry at a position of a line is
+ * number (plane * length + position) * width + column. Whitening is the case of one group. */
 typedef struct {
     bsw_entries entries;
-    bsw_flat ids; /* read if `size` is 0 */
-    int64_t size; /* of every group */
+    bsw_flat weights; /* may be absent */
+    bsw_flat ids;     /* numbered by position; read if `size` is 0 */
+    int64_t size;     /* of every group */
+    int64_t length, width;
     bsw_scaling scaling;
 } bsw_group_job;
+
+/* Whether the job has no weights, and means the same if all its entries are taken as one line. */
+BSW_INLINE bool is_one_plain_line(const bsw_group_job *job) {
+    const bool lines_matter = job->width > 1 || !job->size || job->scaling.scale == BSW_SCALE_BATCH;
+    return !job->weights.type && (job->length == job->entries.count || !lines_matter);
+}
 
 /* One sequence of a bsw_score_job: steps `start` up to `end` of a line. */
 typedef struct {

@@ -6,10 +6,10 @@
 #include "core/arguments.h"
 #include "core/array.h"
 
-enum { NO_ARGUMENT = -1, COUNTED = NO_ARGUMENT, ITS_VALUE = -1 };
+enum { NO_ARGUMENT = -1, COUNTED = NO_ARGUMENT, FIXED = -2, ITS_VALUE = -1 };
 
 typedef struct {
-    int argument; /* or COUNTED */
+    int argument; /* or COUNTED; or FIXED, and then `axis` is the length, at least 1 */
     int axis;     /* or ITS_VALUE, of a number */
     int less;
 } bsw_length;
@@ -40,6 +40,7 @@ static inline void add_axes(bsw_shape *shape, int argument, int first, int end) 
 /* 0 where the argument has no such axis. */
 static inline int64_t length_in(const bsw_args *args, bsw_length length, int64_t counted) {
     if (length.argument == COUNTED) return counted;
+    if (length.argument == FIXED) return length.axis;
     const bsw_array *array = argument_in(args, length.argument);
     if (length.axis == ITS_VALUE)
         return array->number >= 0 && array->number < 0x1p62 ? (int64_t)array->number : 0;

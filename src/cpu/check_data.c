@@ -117,8 +117,7 @@ bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job) {
     if (job_size(job) == 0) return BSW_OK;
     for (int at = 0; at < call->given_count; at++) {
         const bsw_argument *argument = &bsw_arguments[call->given[at]];
-        const int type = argument_in(call->args, call->given[at])->type;
-        if (argument->range == RANGE_ANY || type == BSW_SCALAR || type == BSW_BOOL) continue;
+        if (!needs_reading(call, call->given[at])) continue;
         if (is_suspect(call, job, argument)) BSW_TRY(bsw_find_fault(call, call->given[at]));
     }
     return BSW_OK;

@@ -102,7 +102,8 @@ BSW_INLINE bool rows_in_range(const bsw_patch *patch, int type, int64_t stride, 
         for (int64_t column = 0; column < patch->columns; column++) {
             const int64_t index = row * patch->row_stride + column * stride;
             if (is_whole(type)) {
-                outside |= (uint64_t)read_whole(type, patch->data, index) > 1;
+                outside |= (uint64_t)read_whole(type, patch->data, index) >
+                           (range == RANGE_NOT_NEGATIVE ? INT64_MAX : 1);
             } else {
                 outside |= !in_range(range, read_element(type, patch->data, index));
             }
@@ -113,11 +114,12 @@ BSW_INLINE bool rows_in_range(const bsw_patch *patch, int type, int64_t stride, 
 
 BSW_INLINE bool type_in_range(const bsw_patch *patch, int type, bsw_range range) {
     if (patch->column_stride != 1) return rows_in_range(patch, type, patch->column_stride, range);
+    if (range == RANGE_NOT_NEGATIVE) return rows_in_range(patch, type, 1, RANGE_NOT_NEGATIVE);
     return range == RANGE_FLAG ? rows_in_range(patch, type, 1, RANGE_FLAG)
                                : rows_in_range(patch, type, 1, RANGE_UNIT);
 }
 
-/* `range` is RANGE_FLAG or RANGE_UNIT. */
+/* `range` is RANGE_FLAG, RANGE_UNIT or RANGE_NOT_NEGATIVE. */
 static bool all_in_range(const bsw_patch *patch, bsw_range range) {
     switch (patch->type) {
 #define X(tag, name, storage)                                                                      \

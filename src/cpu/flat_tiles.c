@@ -35,7 +35,7 @@ const void *bsw_read_tile(const bsw_flat *flat, int64_t first, int64_t count, bs
 }
 
 void *bsw_tile_room(const bsw_flat *flat, int64_t first, bsw_type type, void *buffer) {
-    return needs_buffer(flat, type) ? buffer : address_of(flat, first);
+    return !flat->data || needs_buffer(flat, type) ? buffer : address_of(flat, first);
 }
 
 void bsw_deliver_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_type type,
@@ -63,8 +63,7 @@ int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t first, int64_t end) {
 
 void bsw_open_entries(bsw_entry_tile *tile, const bsw_entries *entries, int64_t first,
                       int64_t end) {
-    const bool narrow = entries->out.type == BSW_FLOAT32 && fits_float32(entries->x.type);
-    tile->type = narrow ? BSW_FLOAT32 : BSW_FLOAT64;
+    tile->type = working_type(entries);
     tile->first = first;
     tile->count = smaller(end - first, BSW_TILE_ENTRIES);
     tile->x = bsw_read_tile(&entries->x, first, tile->count, tile->type, tile->x_buffer);

@@ -22,6 +22,12 @@ void bsw_deliver_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_ty
 /* The first element that is neither 0 nor 1, or -1. */
 int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t first, int64_t end);
 
+/* What kernels read x and write out as. */
+static inline bsw_type working_type(const bsw_entries *entries) {
+    const bool narrow = entries->out.type != BSW_FLOAT64 && fits_float32(entries->x.type);
+    return narrow ? BSW_FLOAT32 : BSW_FLOAT64;
+}
+
 enum { BSW_TILE_ENTRIES = 2048 };
 
 typedef struct {

@@ -2,6 +2,7 @@
  * in the order of the scores, and all of them write. */
 #include "core/threads.h"
 #include "cpu/float_mode.h"
+#include "cpu/group_ids.h"
 #include "cpu/group_kernels.h"
 #include "cpu/reductions.h"
 
@@ -29,31 +30,9 @@ typedef struct {
     int64_t id_buffer[BSW_TILE_ENTRIES];
 } id_tile;
 
-BSW_INLINE void widen_ids(const bsw_flat *ids, int type, int64_t first, int64_t count,
-                          int64_t *restrict to) {
-    if (is_packed(ids)) {
-        for (int64_t at = 0; at < count; at++)
-            to[at] = read_whole(type, ids->data, first + at);
-        return;
-    }
-    for (int64_t at = 0; at < count; at++)
-        to[at] = read_whole(type, ids->data, flat_offset(ids, first + at));
-}
-
-static const int64_t *read_ids(const bsw_flat *ids, int64_t first, int64_t count, int64_t *buffer) {
-    if (is_packed(ids) && type_size(ids->type) == sizeof *buffer)
-        return (const int64_t *)ids->data + first;
-    if (ids->type == BSW_INT32) {
-        widen_ids(ids, BSW_INT32, first, count, buffer);
-    } else {
-        widen_ids(ids, ids->type, first, count, buffer);
-    }
-    return buffer;
-}
-
 static void open_tile(id_tile *tile, const bsw_group_job *job, int64_t first, int64_t end) {
     bsw_open_entries(&tile->entries, &job->entries, first, end);
-    tile->ids = read_ids(&job->ids, first, tile->entries.count, tile->id_buffer);
+    tile->ids = bsw_read_ids(&job->ids, first, tile->entries.count, tile->id_buffer);
 }
 
 /* The groups' size if the ids rise in runs of one length, as a sampler leaves them; else 0. */
@@ -61,7 +40,7 @@ static int64_t even_run_length(const bsw_group_job *job) {
     const int64_t count = job->entries.count;
     if (job->entries.mask.data) return 0; /* or masked ids would choose how results are rounded */
     int64_t buffer[BSW_TILE_ENTRIES];
-    const int64_t *ids = read_ids(&job->ids, 0, smaller(count, BSW_TILE_ENTRIES), buffer);
+    const int64_t *ids = bsw_read_ids(&job->ids, 0, smaller(count, BSW_TILE_ENTRIES), buffer);
     int64_t size = 1;
     while (size < smaller(count, BSW_TILE_ENTRIES) && ids[size] == ids[0])
         size++;
@@ -70,7 +49,7 @@ static int64_t even_run_length(const bsw_group_job *job) {
     int64_t before = INT64_MIN;
     for (int64_t done = 0; done < count; done += per_tile) {
         const int64_t length = smaller(count - done, per_tile);
-        ids = read_ids(&job->ids, done, length, buffer);
+        ids = bsw_read_ids(&job->ids, done, length, buffer);
         for (int64_t start = 0; start < length; start += size) {
             int64_t differing = 0;
             for (int64_t at = start; at < start + size; at++)
@@ -102,7 +81,7 @@ static bool open_table(table *groups, const bsw_group_job *job, bsw_group_row fe
     uint64_t differing = 0;
     for (int64_t done = 0; done < count && differing < most_rows; done += BSW_TILE_ENTRIES) {
         const int64_t length = smaller(count - done, BSW_TILE_ENTRIES);
-        const int64_t *ids = read_ids(&job->ids, done, length, buffer);
+        const int64_t *ids = bsw_read_ids(&job->ids, done, length, buffer);
         differing |= bsw_group_kernels()->differing_bits(ids, length, first);
     }
     *groups = (table){.job = job, .capacity_log = FIRST_ROWS_LOG};
@@ -114,7 +93,7 @@ static bool open_table(table *groups, const bsw_group_job *job, bsw_group_row fe
 }
 
 BSW_INLINE int64_t home_row(const table *groups, uint64_t id) {
-    return (int64_t)((id ^ id >> 32) * 0x9e3779b97f4a7c15U >> (64 - groups->capacity_log));
+    return hash_id(id, groups->capacity_log);
 }
 
 /* The id's row, or the free one where it belongs. */
@@ -200,14 +179,10 @@ static void sum_from_origins(const table *groups) {
     run_pass(bsw_group_kernels()->sum, groups, 0, groups->job->entries.count);
 }
 
-/* Whether some group's origin lies so far out that its spread has lost over 10 bits. */
 static bool has_poor_origin(const table *groups) {
-    enum { MOST_LOSS = 1024 };
     if (groups->job->entries.count <= MOST_LOSS) return false;
     for (int64_t row = 0; row < groups->capacity; row++) {
-        const sums total = groups->rows[row].total;
-        if (total.count > MOST_LOSS && total.squares > MOST_LOSS * moments_of(total).squares)
-            return true;
+        if (is_origin_poor(groups->rows[row].total)) return true;
     }
     return false;
 }
@@ -221,7 +196,7 @@ static bool sum_groups(table *groups) {
     }
     if (!has_poor_origin(groups)) return true;
     for (bsw_group_row *row = groups->rows; row < groups->rows + groups->capacity; row++)
-        row->total = (sums){.origin = row->total.origin + moments_of(row->total).offset};
+        row->total = (sums){.origin = mean_of(moments_of(row->total))};
     sum_from_origins(groups);
     return true;
 }

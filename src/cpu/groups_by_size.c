@@ -4,6 +4,7 @@
 #include "cpu/float_mode.h"
 #include "cpu/reductions.h"
 #include "cpu/score_kernels.h"
+#include "walks/statistics.h"
 
 BSW_ISA_DISPATCH(bsw_score_table, bsw_score_kernels)
 
@@ -70,11 +71,31 @@ static moments measure_group(large_group *group, int team) {
     return total;
 }
 
-double bsw_batch_std(const bsw_group_job *job, int64_t threads) {
+static moments measure_all(const bsw_entries *entries, int64_t threads) {
     large_group all;
-    divide_group(&all, &job->entries, 0, job->entries.count);
-    return standard_deviation(measure_group(&all, team_for(job->entries.count, threads)),
-                              job->scaling.ddof);
+    divide_group(&all, entries, 0, entries->count);
+    return measure_group(&all, team_for(entries->count, threads));
+}
+
+double bsw_batch_std(const bsw_group_job *job, int64_t threads) {
+    return standard_deviation(measure_all(&job->entries, threads), job->scaling.ddof);
+}
+
+void bsw_cpu_moments(const bsw_moments_job *job, int64_t threads) {
+    const unsigned mode = enter_float_mode(false);
+    report_moments(job, job->entries.count ? measure_all(&job->entries, threads)
+                                           : merge_known(&job->known));
+    leave_float_mode(mode);
+}
+
+void bsw_cpu_whiten_by(const bsw_entries *entries, const bsw_known_moments *known,
+                       bsw_scaling scaling, int64_t threads) {
+    const unsigned mode = enter_float_mode(false);
+    large_group all;
+    divide_group(&all, entries, 0, entries->count);
+    all.by = standard_of(merge_known(known), scaling, 0);
+    bsw_run_tasks(write_parts, &all, all.part_count, 1, team_for(entries->count, threads));
+    leave_float_mode(mode);
 }
 
 typedef struct {

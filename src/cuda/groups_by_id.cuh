@@ -90,6 +90,13 @@ __global__ void __launch_bounds__(BLOCK) write_members(const __grid_constant__ R
     write_data<false>(roster.job.entries.out, index & (MASKED - 1), result);
 }
 
+inline cudaError_t sort_roster(const Roster &roster, cudaStream_t stream) {
+    const int64_t count = roster.job.entries.count;
+    const cudaError_t error =
+        enqueue_kernel(list_members, blocks_for(count, 0), BLOCK, stream, roster);
+    return error ? error : sort_members(roster.members, count, stream);
+}
+
 inline size_t scratch_by_id(const bsw_group_job &job) {
     const size_t count = (size_t)job.entries.count;
     return count * (sizeof(Member) + sizeof(standard)) + count / BLOCK * sizeof(moments);
@@ -103,8 +110,7 @@ inline cudaError_t standardize_by_id(const bsw_group_job &job, const moments *of
     roster.of_chunk = (moments *)(roster.members + count);
     roster.by = (standard *)(roster.of_chunk + chunks);
     roster.of_batch = of_batch;
-    cudaError_t error = enqueue_kernel(list_members, blocks, BLOCK, stream, roster);
-    if (!error) error = sort_members(roster.members, count, stream);
+    cudaError_t error = sort_roster(roster, stream);
     if (!error && chunks) error = enqueue_kernel(measure_chunks, chunks, BLOCK, stream, roster);
     if (!error) error = enqueue_kernel(measure_members, blocks, BLOCK, stream, roster);
     if (!error) error = enqueue_kernel(write_members, blocks, BLOCK, stream, roster);

@@ -89,7 +89,7 @@ template <bool PLAIN>
 __global__ void __launch_bounds__(BLOCK) write_parts(const __grid_constant__ Groups groups) {
     const Share share = share_of(groups);
     const moments group =
-        groups.parts > 1 ? groups.of_group[share.group] : measure_part<PLAIN>(groups, share);
+        groups.of_group ? groups.of_group[share.group] : measure_part<PLAIN>(groups, share);
     const standard by =
         standard_of(group, groups.scaling, batch_std_of(groups.of_batch, groups.scaling));
     visit_entries<PLAIN>(groups.entries, share.first, share.end, 1 << groups.team_log,
@@ -113,6 +113,12 @@ inline cudaError_t measure_groups(const Groups &groups, cudaStream_t stream) {
     return enqueue_kernel(join_parts, groups.count, BLOCK, stream, groups);
 }
 
+/* By groups.of_group, without which a group is one part. */
+inline cudaError_t write_groups(const Groups &groups, cudaStream_t stream) {
+    return enqueue_parts(is_plain(groups.entries) ? write_parts<true> : write_parts<false>, groups,
+                         stream);
+}
+
 inline size_t scratch_by_size(const bsw_group_job &job) {
     const Groups groups = groups_of(job, job.size);
     return groups.parts > 1 ? (size_t)moments_kept(groups) * sizeof(moments) : 0;
@@ -127,8 +133,7 @@ inline cudaError_t standardize_by_size(const bsw_group_job &job, const moments *
         const cudaError_t error = measure_groups(groups, stream);
         if (error != cudaSuccess) return error;
     }
-    return enqueue_parts(is_plain(job.entries) ? write_parts<true> : write_parts<false>, groups,
-                         stream);
+    return write_groups(groups, stream);
 }
 
 } // namespace

@@ -45,6 +45,16 @@ BSW_INLINE moments moments_of(sums total) {
     return result;
 }
 
+BSW_INLINE double mean_of(moments of) { return of.origin + of.offset; }
+
+enum { MOST_LOSS = 1024 };
+
+/* Whether it lies so far out that the spread has lost over 10 bits, and is to be summed again from
+ * the mean. */
+BSW_INLINE bool is_origin_poor(sums total) {
+    return total.count > MOST_LOSS && total.squares > MOST_LOSS * moments_of(total).squares;
+}
+
 /* Chan, Golub and LeVeque (1979). The origin moves to the mean, and the offset keeps what that
  * rounds away. */
 BSW_INLINE moments join_moments(moments a, moments b) {

@@ -164,13 +164,27 @@ static void draw_add_scores(problem *made, int64_t rows, int64_t width) {
     spoil_hidden(&args->rewards, &args->mask);
 }
 
-static bsw_array add_entries(problem *made, int64_t rows, int64_t width) {
+static void shape_groups(problem *made, int64_t rows, int64_t width) {
     made->ndim = draw_rows(made->shape, rows);
     if (random_chance(0.5)) {
         made->shape[made->ndim - 1] *= width;
     } else {
         made->shape[made->ndim++] = width;
     }
+}
+
+/* A few lines, or many if they are short, on either side of the axis. */
+static void shape_lines(problem *made, int64_t length) {
+    made->ndim = (int)random_between(1, 3);
+    made->axis = (int)random_between(0, made->ndim - 1);
+    for (int64_t axis = 0, room = 4000 / (length + 1) + 2; axis < made->ndim; axis++) {
+        made->shape[axis] = axis == made->axis ? length : random_between(1, room < 40 ? room : 40);
+        if (axis != made->axis) room /= made->shape[axis];
+    }
+    made->args.axis = BSW_NUMBER(made->axis - (random_chance(0.5) ? made->ndim : 0));
+}
+
+static bsw_array add_entries(problem *made) {
     const bsw_array x = add_data(made, made->ndim, made->shape);
     if (x.type == BSW_FLOAT64 && random_chance(0.5)) {
         for (int64_t i = 0; i < count_elements(&x); i++)
@@ -187,7 +201,8 @@ static bsw_array add_entries(problem *made, int64_t rows, int64_t width) {
 static bsw_array add_ids(problem *made, int64_t rows, int64_t width) {
     const bsw_type type =
         RANDOM_OF(bsw_type, BSW_INT64, BSW_INT64, BSW_UINT64, BSW_INT32, BSW_INT8);
-    const bsw_array ids = add_input(made, type, made->ndim, made->shape);
+    const bsw_array ids = made->args.axis.type ? add_input(made, type, 1, made->shape + made->axis)
+                                               : add_input(made, type, made->ndim, made->shape);
     const uint64_t lowest = RANDOM_OF(uint64_t, 0, 0, (uint64_t)-3, INT64_MAX - 2, 1ULL << 60);
     const uint64_t apart = RANDOM_OF(uint64_t, 1, 1, 1009, 1ULL << 40);
     const bool shuffled = random_chance(0.5);
@@ -204,18 +219,58 @@ static bsw_array add_ids(problem *made, int64_t rows, int64_t width) {
     return ids;
 }
 
+/* With zeros, ties, and some that outweigh all the others. */
+static bsw_array add_weights(problem *made) {
+    const bsw_array weights = add_broadcast(made, data_type(made), &made->args.scores);
+    const bool is_steep = weights.type == BSW_FLOAT64 && random_chance(0.5);
+    for (int64_t i = 0; i < count_elements(&weights); i++) {
+        set_at(&weights, &weights, i,
+               is_steep ? pow(10, 40 * random_unit())
+                        : RANDOM_OF(double, 0, 1, 1, 9 * random_unit()));
+    }
+    if (count_elements(&weights) == count_elements(&made->args.scores))
+        spoil_hidden(&weights, &made->args.mask);
+    return weights;
+}
+
 static void draw_group_advantages(problem *made, int64_t rows, int64_t width) {
     bsw_args *args = &made->args;
-    args->scores = add_entries(made, rows, width);
+    random_chance(0.4) ? shape_lines(made, rows * width) : shape_groups(made, rows, width);
+    args->scores = add_entries(made);
+    if (random_chance(0.35)) args->weights = add_weights(made);
+    if (random_chance(0.3)) args->ddof = BSW_NUMBER(random_between(0, 2));
     args->groups = width && random_chance(0.5) ? BSW_NUMBER(width) : add_ids(made, rows, width);
     if (random_chance(0.6)) args->baseline = BSW_NUMBER(random_between(0, 1));
     if (random_chance(0.8)) args->scale = BSW_NUMBER(random_between(0, 2));
 }
 
 static void draw_whiten(problem *made, int64_t rows, int64_t width) {
-    made->args.x = add_entries(made, rows, width);
+    shape_groups(made, rows, width);
+    made->args.x = add_entries(made);
     if (random_chance(0.5)) made->args.ddof = BSW_NUMBER(random_between(0, 2));
 }
+
+static void draw_scale_rewards(problem *made, int64_t rows, int64_t width) {
+    bsw_args *args = &made->args;
+    made->ndim = rows == 1 && random_chance(0.5) ? 1 : 2;
+    made->shape[0] = rows;
+    made->shape[made->ndim - 1] = width;
+    args->rewards = add_entries(made);
+    args->gamma = BSW_NUMBER(RANDOM_OF(double, 0, 0.9, 0.99, 1));
+    if (random_chance(0.6)) args->terminated = add_flags(made, &args->rewards);
+    if (random_chance(0.4)) args->truncated = add_flags(made, &args->rewards);
+    if (random_chance(0.5)) args->clip = BSW_NUMBER(RANDOM_OF(double, 0, 0.5, 10));
+    if (random_chance(0.2)) args->update = BSW_NUMBER(0);
+    if (random_chance(0.3)) return;
+    owned_array *state = &made->inputs[made->input_count++];
+    const int64_t length = 3 + (random_chance(0.8) ? width : 0);
+    array_create(state, BSW_FLOAT64, 1, &length, c_order());
+    args->state = state->view;
+    for (int64_t i = 0; i < length; i++)
+        line_set(column_of(&state->view), i, 0.1 + 50 * random_unit());
+}
+
+const reduction reward_scaling = {{.name = "scale_rewards"}, draw_scale_rewards, NULL};
 
 const reduction reductions[REDUCTION_COUNT] = {
     {{.name = "q_targets", .outputs = 1, .call = bsw_q_targets}, draw_q_targets, expect_q_targets},
@@ -242,7 +297,7 @@ problem *reduction_create(const reduction *which, const family *sizes) {
     return made;
 }
 
-static bool meets(double found, expectation expected, bsw_type type) {
+bool meets(double found, expectation expected, bsw_type type) {
     if (isnan(expected.value)) return isnan(found);
     if (isinf(expected.value)) return found == expected.value;
     return fabs(found - expected.value) <= (type == BSW_FLOAT32 ? 0x1p-23 : 1e-11) * expected.size;

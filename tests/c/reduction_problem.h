@@ -16,8 +16,13 @@ enum { Q_TARGETS, ADD_SCORES, GROUP_ADVANTAGES, WHITEN, REDUCTION_COUNT };
 
 extern const reduction reductions[REDUCTION_COUNT];
 
+/* It only draws: rows are steps, and their width is the environments. */
+extern const reduction reward_scaling;
+
 /* The family's sequences are the rows, and its steps their width. */
 problem *reduction_create(const reduction *which, const family *sizes);
+
+bool meets(double found, expectation expected, bsw_type type);
 
 /* Checks the output, and that nothing between its elements was written. Erases it. */
 void check_reduction(const reduction *which, problem *made);

@@ -107,7 +107,7 @@ void expect_add_scores(const bsw_args *args, expectation *expected) {
 typedef struct member {
     uint64_t id;
     int64_t index;
-    double score;
+    double score, weight;
 } member;
 
 static int by_id(const void *a, const void *b) {
@@ -125,7 +125,7 @@ static uint64_t id_of(const bsw_array *groups, int64_t index) {
 
 /* Measured from the first score, or a mean of 1e8 would leave too few digits to judge by. */
 typedef struct summary {
-    long double sum, squares, distance;
+    long double sum, squares;
     bool all_equal;
 } summary;
 
@@ -139,21 +139,56 @@ static summary summarize(const member *members, int64_t count) {
         const long double gap =
             (long double)members[i].score - members[0].score - total.sum / count;
         total.squares += gap * gap;
-        total.distance += fabsl(gap) / count;
     }
     return total;
 }
 
-static void expect_standardized(const bsw_args *args, const bsw_array *scores, double eps,
-                                double ddof, expectation *expected) {
-    member *members = allocate((size_t)count_elements(scores), sizeof *members);
-    int64_t count = 0;
-    for (int64_t i = 0; i < count_elements(scores); i++) {
-        if (is_on(&args->mask, scores, i))
-            members[count++] = (member){id_of(&args->groups, i), i, at(scores, scores, i)};
+/* The weight of some members, and the weighted sums of their distances from a score. */
+typedef struct baseline {
+    long double weight, sum, distance;
+} baseline;
+
+static baseline baseline_of(const member *group, int64_t size, int64_t left_out, double from) {
+    baseline total = {0};
+    for (int64_t i = 0; i < size; i++) {
+        if (i == left_out || group[i].weight == 0) continue;
+        const long double gap = (long double)group[i].score - from;
+        total.weight += group[i].weight;
+        total.sum += group[i].weight * gap;
+        total.distance += group[i].weight * fabsl(gap);
     }
+    return total;
+}
+
+static void expect_group(const bsw_args *args, const member *group, int64_t size,
+                         long double divisor, expectation *expected) {
+    const bool leaves_out = args->baseline.number == BSW_BASELINE_LEAVE_ONE_OUT;
+    int64_t heaviest = 0;
+    for (int64_t i = 0; i < size; i++)
+        heaviest = group[i].weight > group[heaviest].weight ? i : heaviest;
+    const double from = group[heaviest].score;
+    const baseline all = baseline_of(group, size, -1, from);
+    for (int64_t i = 0; i < size; i++) {
+        const long double own = (long double)group[i].score - from;
+        baseline used = all;
+        if (leaves_out && i == heaviest) {
+            used = baseline_of(group, size, i, from);
+        } else if (leaves_out && group[i].weight != 0) {
+            used.weight -= group[i].weight;
+            used.sum -= group[i].weight * own;
+        }
+        if (used.weight == 0) continue;
+        expected[group[i].index] =
+            (expectation){(double)((own - used.sum / used.weight) / divisor),
+                          (double)((fabsl(own) + used.distance / used.weight) / divisor)};
+    }
+}
+
+static void expect_batch(const bsw_args *args, member *members, int64_t count, double eps,
+                         expectation *expected) {
+    const double ddof = args->ddof.type ? args->ddof.number : 1;
     qsort(members, (size_t)count, sizeof *members, by_id);
-    const long double batch_std = sqrtl(summarize(members, count).squares / (count - ddof));
+    const long double batch_std = sqrtl(summarize(members, count).squares / fmax(count - ddof, 0));
     for (int64_t first = 0, size; first < count; first += size) {
         const member *group = members + first;
         for (size = 1; first + size < count && group[size].id == group[0].id;)
@@ -163,24 +198,36 @@ static void expect_standardized(const bsw_args *args, const bsw_array *scores, d
         long double divisor = eps + sqrtl(total.squares / fmax(size - ddof, 0));
         if (args->scale.number == BSW_SCALE_BATCH) divisor = eps + batch_std;
         if (args->scale.number == BSW_SCALE_NONE) divisor = 1;
-        for (int64_t i = 0; i < size; i++) {
-            const long double own = (long double)group[i].score - group[0].score;
-            const long double mean = args->baseline.number == BSW_BASELINE_LEAVE_ONE_OUT && size > 1
-                                         ? (total.sum - own) / (size - 1)
-                                         : total.sum / size;
-            expected[group[i].index] =
-                (expectation){(double)((own - mean) / divisor),
-                              (double)((fabsl(own - mean) + total.distance) / divisor)};
+        expect_group(args, group, size, divisor, expected);
+    }
+}
+
+static void expect_standardized(const bsw_args *args, const bsw_array *scores, double eps,
+                                expectation *expected) {
+    const int64_t total = count_elements(scores);
+    const int axis = ((int)args->axis.number + scores->ndim) % scores->ndim;
+    const int64_t length = args->axis.type ? scores->shape[axis] : total;
+    int64_t inner = 1;
+    for (int later = axis + 1; args->axis.type && later < scores->ndim; later++)
+        inner *= scores->shape[later];
+    member *members = allocate((size_t)length, sizeof *members);
+    for (int64_t batch = 0; total && batch < total / length; batch++) {
+        int64_t count = 0;
+        for (int64_t place = 0; place < length; place++) {
+            const int64_t i = (batch / inner * length + place) * inner + batch % inner;
+            if (!is_on(&args->mask, scores, i)) continue;
+            members[count++] = (member){id_of(&args->groups, place), i, at(scores, scores, i),
+                                        args->weights.type ? at(&args->weights, scores, i) : 1};
         }
+        expect_batch(args, members, count, args->eps.type ? args->eps.number : eps, expected);
     }
     free(members);
 }
 
 void expect_group_advantages(const bsw_args *args, expectation *expected) {
-    expect_standardized(args, &args->scores, args->eps.type ? args->eps.number : 1e-6, 1, expected);
+    expect_standardized(args, &args->scores, 1e-6, expected);
 }
 
 void expect_whiten(const bsw_args *args, expectation *expected) {
-    expect_standardized(args, &args->x, args->eps.type ? args->eps.number : 1e-8,
-                        args->ddof.type ? args->ddof.number : 1, expected);
+    expect_standardized(args, &args->x, 1e-8, expected);
 }

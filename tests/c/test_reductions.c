@@ -92,6 +92,15 @@ static void test_refusals(void) {
     check_refused(GROUP_ADVANTAGES, GROUP_ARGS(.scale = BSW_NUMBER(3)), BSW_BAD_VALUE,
                   "scale is 3");
     check_refused(GROUP_ADVANTAGES, GROUP_ARGS(.mask = bad_flags), BSW_BAD_VALUE, "mask[1] is 2");
+    check_refused(GROUP_ADVANTAGES, GROUP_ARGS(.axis = BSW_NUMBER(1)), BSW_BAD_VALUE, "axis is 1");
+    check_refused(GROUP_ADVANTAGES, GROUP_ARGS(.weights = three), BSW_BAD_VALUE,
+                  "weights has shape");
+    check_refused(GROUP_ADVANTAGES,
+                  GROUP_ARGS(.weights = BSW_ARRAY(((int8_t[]){9, -1}), BSW_INT8, 2)), BSW_BAD_VALUE,
+                  "weights[1] is -1");
+    check_refused(GROUP_ADVANTAGES,
+                  GROUP_ARGS(.weights = BSW_ARRAY(((float[]){NAN, 9}), BSW_FLOAT32, 2)),
+                  BSW_BAD_VALUE, "weights[0] is");
 #undef GROUP_ARGS
     check_refused(WHITEN, BSW_ARGS(.x = two, .mask = bad_flags), BSW_BAD_VALUE, "mask[1] is 2");
     check_refused(WHITEN, BSW_ARGS(.x = three), BSW_BAD_VALUE, "out has shape [2]");

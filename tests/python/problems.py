@@ -224,15 +224,22 @@ def random_without_time(draw, call):
     if call == "whiten":
         options = draw.some(mask=[draw.flags(shape, 0.7)], eps=[0, 0.5], ddof=[0, 1])
         return {"x": draw.data(shape)} | options
-    count = int(np.prod(shape))
+    options = draw.some(axis=range(-len(shape), len(shape)))
+    count = shape[options["axis"]] if options else int(np.prod(shape))
+    shape = shape if options else (count,)
     ids = draw.store(rng.choice([-120, -1, 0, 3, 7, 127], count), [np.int64, np.int32, np.int8])
     sizes = [size for size in (1, 2, 6, count) if count % size == 0]
-    return {"scores": draw.data(count), "groups": pick(rng, [ids, pick(rng, sizes)])} | draw.some(
+    if draw.chance(0.4):
+        weights = rng.choice([0, 1, 2.5, 90], draw.broadcastable(shape))
+        options["weights"] = draw.store(weights, [*FLOATS, np.int64])
+    options |= draw.some(
         baseline=["mean", "leave_one_out"],
         scale=["std", "batch", None],
         eps=[0, 0.5],
-        mask=[draw.flags([count], 0.7)],
+        mask=[draw.flags(shape, 0.7)],
+        ddof=[0, 1, 2],
     )
+    return {"scores": draw.data(shape), "groups": pick(rng, [ids, pick(rng, sizes)])} | options
 
 
 def random(rng, call):

@@ -166,23 +166,61 @@ def q_targets(rewards, next_q, gamma, terminated=0, select_q=None, policy=None, 
         yield term(reward) + discount * after
 
 
-def less_mean(value, others):
-    return term(value) + -1 / len(others) * sum(map(term, others), ZERO)
+def less_mean(value, others, weights=None):
+    weights = weights or [1] * len(others)
+    pairs = zip(weights, others, strict=True)
+    return term(value) + -1 / sum(weights) * sum((w * term(other) for w, other in pairs), ZERO)
 
 
-def group_advantages(scores, groups, baseline="mean", scale="std", eps=1e-6, mask=1):
-    ids = np.arange(scores.size) // groups if np.ndim(groups) == 0 else np.ravel(groups)
-    values, counts = flat(scores, scores.shape), flat(mask, scores.shape)
-    kept = {at: value for at, value in enumerate(values) if counts[at]}
-    for at, value in enumerate(values):
-        others = [kept[other] for other in kept if ids[other] == ids[at] and other != at]
-        if at not in kept or set(others) <= {value}:
-            yield ZERO
-            continue
-        group = [value, *others]
-        spread = np.std(list(kept.values()) if scale == "batch" else group, ddof=1)
-        gap = less_mean(value, group if baseline == "mean" else others)
-        yield gap if scale is None else float(1 / (spread + eps)) * gap
+def group_advantages(
+    scores, groups, baseline="mean", scale="std", eps=1e-6, mask=1, axis=None, weights=1, ddof=1
+):
+    values, counts, weights = (flat(each, scores.shape) for each in (scores, mask, weights))
+    places = np.arange(scores.size).reshape(scores.shape)
+    lines = [places.ravel()] if axis is None else np.moveaxis(places, axis, -1)
+    results = [ZERO] * scores.size
+    for line in np.reshape(lines, (-1, np.shape(lines)[-1])) if scores.size else ():
+        ids = np.arange(len(line)) // groups if np.ndim(groups) == 0 else np.ravel(groups)
+        kept = {at: label for at, label in zip(line, ids, strict=True) if counts[at]}
+        for at, label in kept.items():
+            group = [other for other in kept if kept[other] == label]
+            used = [other for other in group if baseline == "mean" or other != at]
+            spread_of = [values[other] for other in (kept if scale == "batch" else group)]
+            shares = [weights[other] for other in used]
+            if len({values[other] for other in group}) < 2 or not any(shares):
+                continue
+            gap = less_mean(values[at], [values[other] for other in used], shares)
+            if scale is None:
+                results[at] = gap
+            elif len(spread_of) > ddof:
+                results[at] = float(1 / (np.std(spread_of, ddof=ddof) + eps)) * gap
+    return results
+
+
+def moments(x, mask=1):
+    """The count, mean and m2, from exact sums."""
+    entries = zip(flat(x, x.shape), flat(mask, x.shape), strict=True)
+    kept = [value for value, counts in entries if counts]
+    if not kept:
+        return [ZERO] * 3
+    mean = Bounded(statistics.mean(kept), statistics.fmean(map(abs, kept)))
+    return [term(len(kept)), mean, term(statistics.pvariance(kept) * len(kept))]
+
+
+def scale_rewards(rewards, gamma, terminated=0, truncated=0, mask=1, eps=1e-8, clip=np.inf):
+    """A new scaler's results on [steps, envs]. Each step measures all running returns anew."""
+    columns = np.broadcast_arrays(rewards.astype(float), terminated, truncated, mask)
+    running, seen, results = np.zeros(rewards.shape[1]), [], []
+    for reward, is_terminated, is_truncated, counts in zip(*columns, strict=True):
+        kept = counts != 0
+        running[kept] = gamma * running[kept] + reward[kept]
+        seen += running[kept].tolist()
+        count = 1e-4 + len(seen)
+        mean = sum(seen) / count
+        m2 = 1e-4 * (1 + mean**2) + sum((each - mean) ** 2 for each in seen)
+        results.append(np.where(kept, reward / np.sqrt(m2 / count + eps), 0).clip(-clip, clip))
+        running[kept & ((is_terminated != 0) | (is_truncated != 0))] = 0
+    return np.array(results)
 
 
 def whiten(x, mask=1, eps=1e-8, ddof=1):

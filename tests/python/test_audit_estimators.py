@@ -174,6 +174,19 @@ def test_groups_are_audited_against_the_call_that_is_given(baseline, scale, rng)
     assert faults(audit("group_advantages", unmasked, **call)) == {"mask_ignored"}
 
 
+@pytest.mark.parametrize("groups", [4, list("abcabcab")])
+def test_groups_along_an_axis_and_of_a_population(groups, rng):
+    call = {"scores": rng.normal(size=(2, 8, 3)), "groups": groups, "axis": 1, "ddof": 0}
+    right = backsweep.group_advantages(**call)
+    assert audit("group_advantages", right, **call).ok
+    assert faults(audit("group_advantages", right, **call | {"ddof": 1})) == {"wrong_spread"}
+    flat = backsweep.group_advantages(call["scores"], 6, ddof=0)
+    assert faults(audit("group_advantages", flat, **call)) == {"wrong_groups"}
+    for more in {"weights": np.ones((1, 8, 1))}, {"ddof": 2}, {"scale": "batch"}:
+        with pytest.raises(ValueError, match="an audit does not cover"):
+            audit("group_advantages", right, **call | more)
+
+
 def test_a_probe_of_groups_has_ids_out_of_order_and_equal_scores():
     def ignores_the_ids(scores, index):
         return standardised(scores.reshape(-1, 4))

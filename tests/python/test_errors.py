@@ -246,8 +246,9 @@ def test_input_that_is_likely_misread_gets_a_warning(recwarn):
     for shape, size in [((8, 4), 4), ((8, 1), 4), ((8, 3), 6)]:
         backsweep.group_advantages(np.ones(shape), size)
     backsweep.nstep_transitions(np.ones(8), gamma=0.5, n=1, at=(5, 7))
+    backsweep.group_advantages(np.ones((8, 3)), 4, axis=0)
     assert not recwarn
-    with pytest.warns(UserWarning, match="straddle its rows"):
+    with pytest.warns(UserWarning, match="straddle its rows; pass axis="):
         backsweep.group_advantages(np.ones((8, 3)), 4)
     with pytest.warns(UserWarning, match="as index="):
         pair = np.array([5, 7]), np.array([0, 2])

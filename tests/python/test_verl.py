@@ -20,6 +20,8 @@ NAMES = {
     "rloo": "compute_rloo_outcome_advantage",
     "reinforce_plus_plus": "compute_reinforce_plus_plus_outcome_advantage",
 }
+BY_TOKEN = ["optimal_token_baseline", "tir_optimal_token_baseline"]
+ONLY_REGISTERED = ["reinforce_plus_plus_baseline", "opo", "gpg", "grpo_passk", *BY_TOKEN]
 PEERS = Path(__file__).parents[1] / "data" / "cases" / "peers.jsonl"
 RECORDED = [
     case
@@ -57,6 +59,31 @@ def call(module, estimator, batch):
     return function(**{name: value for name, value in batch.items() if name in parameters})
 
 
+@pytest.fixture
+def registries(core_algos, monkeypatch):
+    """The registry after install(), and before it."""
+    before = core_algos.ADV_ESTIMATOR_REGISTRY
+    monkeypatch.setattr(core_algos, "ADV_ESTIMATOR_REGISTRY", {**before})
+    with monkeypatch.context() as patch:
+        for name in NAMES.values():
+            patch.setattr(core_algos, name, getattr(core_algos, name))
+        ours.install()
+    return core_algos.ADV_ESTIMATOR_REGISTRY, before
+
+
+@pytest.fixture
+def keywords(torch, rng, batch):
+    """As the trainer passes them. The policy is certain of some responses' first tokens."""
+    logits = torch.tensor(rng.normal(size=(*batch["values"].shape, 3)))
+    logits[batch["index"] == "b", :8, 0] += 10
+    policy = logits.softmax(dim=-1)
+    return {name: batch[name] for name in ("token_level_rewards", "response_mask", "index")} | {
+        "old_log_probs": policy[..., 0].log(),
+        "sum_pi_squared": policy.square().sum(dim=-1),
+        "config": {},
+    }
+
+
 def assert_same(torch, got, expected, mask, tolerance):
     for mine, theirs in zip(got, expected, strict=True):
         atol = tolerance * float(theirs.abs().max())
@@ -64,13 +91,55 @@ def assert_same(torch, got, expected, mask, tolerance):
         assert not mine[mask == 0].any()
 
 
-@pytest.mark.parametrize("name", NAMES.values())
-def test_signatures(core_algos, name):
-    def parameters(module):
-        found = inspect.signature(getattr(module, name)).parameters.values()
+@pytest.mark.parametrize("estimator", [*NAMES, *ONLY_REGISTERED])
+def test_signatures(registries, estimator):
+    def parameters(registry):
+        found = inspect.signature(registry[estimator]).parameters.values()
         return [(each.name, each.kind, each.default) for each in found]
 
-    assert parameters(ours) == parameters(core_algos)
+    mine, theirs = registries
+    assert mine[estimator].__module__ == ours.__name__
+    assert parameters(mine) == parameters(theirs)
+
+
+@pytest.mark.parametrize("is_coarse", [False, True])
+@pytest.mark.parametrize(
+    ("estimator", "options"),
+    [
+        *((name, {}) for name in ONLY_REGISTERED),
+        ("gpg", {"f_norm": 3.0, "alpha": 7.0}),
+        ("grpo_passk", {"config": {"norm_adv_by_std_in_grpo": False}}),
+        ("grpo_passk", {"epsilon": 0.5}),
+        *((name, {"handle_zero_tail": False, "epsilon": 0.5}) for name in BY_TOKEN),
+        *((name, {"rollout_is_weights": True}) for name in BY_TOKEN),
+    ],
+)
+def test_the_registrys_results_are_verls(
+    registries, torch, keywords, estimator, options, is_coarse
+):
+    keywords |= options
+    mask = keywords["response_mask"]
+    if "rollout_is_weights" in options:
+        keywords["rollout_is_weights"] = keywords["token_level_rewards"].abs()
+    if is_coarse:  # ties among scores and lengths, and scores of 0
+        keywords["token_level_rewards"].copy_(keywords["token_level_rewards"] > 2)
+        mask[::2] = mask[0].clone()
+    got, expected = (registry[estimator](**keywords) for registry in registries)
+    assert_same(torch, got, expected, mask, 1e-6)
+
+
+@pytest.mark.parametrize("estimator", ONLY_REGISTERED)
+def test_the_registry_on_groups_of_one_and_on_no_rows(registries, torch, keywords, estimator):
+    function = registries[0][estimator]
+    empty = {name: value if name == "config" else value[:0] for name, value in keywords.items()}
+    assert function(**empty)[0].shape == (0, 40)
+    keywords["index"] = np.arange(12)
+    with pytest.warns(UserWarning, match="every group has one response"):
+        if estimator == "grpo_passk":
+            with pytest.raises(ValueError, match="at least 2"):
+                function(**keywords)
+        else:
+            assert not function(**keywords)[0].any()
 
 
 # At the smaller sizes, it matters that verl's epsilon is under the root.

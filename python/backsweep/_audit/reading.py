@@ -16,6 +16,7 @@ RATIOS = ("log_ratios", "ratios", "target_log_probs", "behaviour_log_probs")
 NUMBERS = ("gamma", "lam", "n", "rho_max", "c_max", "pg_rho_max", "eps")
 _VALUES = ("values", "next_values", "truncated_values", "bootstrap")
 _NOT_MADE_UP = ("offsets", "out", "baseline", "scale")
+_NOT_MADE_UP_FOR_GROUPS = (*_NOT_MADE_UP, "axis", "weights", "ddof")
 # The roles that can stand in for an argument.
 _STAND_INS = {"gamma": ("discounts",), "log_ratios": RATIOS}
 # One name serves for a number in some code and for an array in other code.
@@ -120,11 +121,12 @@ def read(
     parameters = {name: each for name, each in declared.items() if each.kind not in variadic}
     takes_any = any(each.kind == Parameter.VAR_KEYWORD for each in declared.values())
     right = inspect.signature(AUDITED[estimator]).parameters
-    own = [name for name in right if name not in _NOT_MADE_UP]
+    of_groups = estimator == "group_advantages"
+    not_made_up = _NOT_MADE_UP_FOR_GROUPS if of_groups else _NOT_MADE_UP
+    own = [name for name in right if name not in not_made_up]
     offered = _offered(own)
     given = _checked(names, offered, None if takes_any else parameters)
 
-    of_groups = estimator == "group_advantages"
     usual = {name: usual_role(name, of_groups=of_groups) for name in parameters}
     roles = _roles_in_context(usual, given, offered)
     options = {

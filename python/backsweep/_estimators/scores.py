@@ -57,7 +57,7 @@ def _warn_of_straddling(size: int, width: int) -> None:
     if width and width % size and size % width:
         warnings.warn(
             f"groups of {size} run along the last axis of scores, which has {width} entries, so "
-            "they straddle its rows; move the axis of the responses last, or pass labels",
+            "they straddle its rows; pass axis= to say which axis the groups run along",
             stacklevel=3,
         )
 
@@ -70,6 +70,9 @@ def group_advantages(
     scale: Literal["std", "batch"] | None = "std",
     eps: float = 1e-6,
     mask: ArrayLike | None = None,
+    axis: int | None = None,
+    weights: ArrayLike | None = None,
+    ddof: int = 1,
     out: Array | None = None,
 ) -> Array:
     """Each score against the others of its group, as in GRPO, Dr. GRPO and RLOO.
@@ -80,18 +83,28 @@ def group_advantages(
     [0.5, 0.0, -0.5, 0.0]
 
     Args:
-        scores: One for each response.
+        scores: One for each response. Without ``axis``, several axes count as one, in C order.
         groups: A label for each score, in any order: integers, strings, or other hashable objects
             except floats and None. Or the size of groups that follow one another.
         baseline: What to subtract: the group's ``"mean"``, or with ``"leave_one_out"`` the others'.
-        scale: What to divide by: ``eps`` plus the sample standard deviation of the group
+        scale: What to divide by: ``eps`` plus the standard deviation of the group
             (``"std"``) or of all scores (``"batch"``), or nothing (None).
         eps: At least 0.
         mask: False for the scores to leave out. Their result is 0.
+        axis: The axis of responses, where each has several scores, such as one for each reward or
+            token. ``groups`` is then 1-D or a size, and each line along the axis is a batch of its
+            own.
+        weights: At least 0, in the shape of ``scores`` with any axes at size 1. They weigh the
+            baseline's mean, and not the deviation. A baseline with no weight gives a result of 0.
+        ddof: The variance divides by the count less this: 1 for a sample, 0 for a population.
+            With no more scores than this, the result is 0.
         out: An array of the result's shape and type to write into.
+
+    Returns:
+        ``(score - baseline) / (std + eps)``, in an array like ``scores``.
     """
     baseline_id, scale_id = choice_ids(baseline, scale)
-    if isinstance(groups, int) and groups > 0 and getattr(scores, "ndim", 1) > 1:
+    if isinstance(groups, int) and groups > 0 and axis is None and getattr(scores, "ndim", 1) > 1:
         _warn_of_straddling(groups, scores.shape[-1])  # type: ignore[union-attr]
     call = runner()
     # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
@@ -105,28 +118,7 @@ def group_advantages(
         scale=scale_id,
         eps=eps,
         mask=mask,
+        axis=axis,
+        weights=weights,
+        ddof=ddof,
     )
-
-
-def whiten(
-    x: ArrayLike,
-    *,
-    mask: ArrayLike | None = None,
-    eps: float = 1e-8,
-    ddof: int = 1,
-    out: Array | None = None,
-) -> Array:
-    """``(x - mean) / (std + eps)``, over all the unmasked entries. 0 if they are all equal.
-
-    >>> whiten([1, 2, 99, 3], mask=[1, 1, 0, 1], eps=0).tolist()
-    [-1.0, 0.0, 0.0, 1.0]
-
-    Args:
-        x: An array of any shape, usually advantages.
-        mask: False for the entries to leave out. Their result is 0.
-        eps: At least 0.
-        ddof: The variance divides by the count less this: 1 for a sample, 0 for a population.
-            With no more entries than this, the result is 0.
-        out: An array of the result's shape and type to write into.
-    """
-    return runner()("whiten", out, x=x, mask=mask, eps=eps, ddof=ddof)

@@ -89,7 +89,7 @@ def _trace(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -
 
     def length(name: str | None, axis: int, less: int) -> Any:
         if name is None:
-            return counted()
+            return axis or counted()
         return arguments[name] if axis < 0 else arguments[name].shape[axis] - less
 
     return [
@@ -103,7 +103,7 @@ def _trace(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -
 
 def _is_counted(estimator: str, arguments: dict[str, Any]) -> bool:
     _, _, lengths = _describe_outputs(estimator, arguments)[0]
-    return any(name is None for name, _, _ in lengths)
+    return any(name is None and not axis for name, axis, _ in lengths)
 
 
 def _map(

@@ -4,9 +4,9 @@
 #include "cpu/vector.h"
 #include "walks/moments.h"
 
-static double mean_of(sums total) {
+static double mean_or_nan(sums total) {
     const moments entries = moments_of(total);
-    return entries.count > 0 ? entries.origin + entries.offset : NAN;
+    return entries.count > 0 ? mean_of(entries) : NAN;
 }
 
 /* For each pair, the values that its steps went on to. */
@@ -28,7 +28,8 @@ static void add_targets(const bsw_samples *log, const double *values, bsw_sample
         if (key == BY_STATE ? sample->state_again : sample->pair_again) continue;
         const int64_t group = group_of(log, key, sample);
         double after = (is_stand_in(log, sample->next) ? 1 : log->gamma) * values[sample->next];
-        if (borrows_anew && is_borrower(log, sample)) after = log->gamma * mean_of(onward[group]);
+        if (borrows_anew && is_borrower(log, sample))
+            after = log->gamma * mean_or_nan(onward[group]);
         if (!isnan(after)) add_entry(&totals[group], sample->reward + sample->reach * after);
     }
 }
@@ -42,7 +43,7 @@ bsw_status bsw_average_targets(const bsw_samples *log, const double *values, bsw
     add_targets(log, values, key, totals, totals + count);
     for (int64_t group = 0; group < count; group++) {
         visits[group] = (int64_t)moments_of(totals[group]).count;
-        means[group] = mean_of(totals[group]);
+        means[group] = mean_or_nan(totals[group]);
     }
     free(totals);
     return BSW_OK;
