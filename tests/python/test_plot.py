@@ -277,6 +277,13 @@ def test_every_tied_action_is_drawn():
     assert {tuple(np.sign(arrow)) for arrow in drawn[0, 0]} == {UP, LEFT}
 
 
+def test_the_cheapest_actions_are_drawn_where_rewards_are_costs():
+    costs = {"up": 1, "left": 1, "down": 2}
+    model = mdp.Model.from_rows([((0, 0), way, (0, 0), 1, cost) for way, cost in costs.items()])
+    drawn = arrows(plot.grid(mdp.solve(model, gamma=0.5, minimize=True)))
+    assert {tuple(np.sign(arrow)) for arrow in drawn[0, 0]} == {UP, LEFT}
+
+
 def test_taxi_is_no_grid_until_its_cells_are_given():
     gymnasium = import_framework("gymnasium")
     taxi = gymnasium.make(next(name for name in gymnasium.registry if name.startswith("Taxi")))

@@ -22,10 +22,10 @@ def can_act(outcomes: Outcomes, count: int) -> Any:
     return np.bincount(outcomes.states[matters], minlength=count) > 0
 
 
-def best_actions(q: Floats, error_bound: float) -> Floats:
-    """Equal chances for the actions that may be the best, as far as the values can tell."""
-    best = np.fmax.reduce(q, axis=1, keepdims=True)
-    is_tied = q >= best - 2 * error_bound - _ROUNDING * np.abs(best)
+def best_actions(q: Floats, chosen: Integers, error_bound: float) -> Floats:
+    """Equal chances for the actions that tie with the chosen one, as far as the values can tell."""
+    best = np.take_along_axis(q, chosen[:, None], axis=1)
+    is_tied = np.abs(q - best) <= 2 * error_bound + _ROUNDING * np.abs(best)
     return is_tied / np.maximum(is_tied.sum(axis=1, keepdims=True), 1)  # type: ignore[no-any-return]
 
 
@@ -34,7 +34,9 @@ def chances_in(model: Model, policy: Any) -> Floats:
     if not arrays:
         return np.nan_to_num(model._table_of(np.ones(len(model._pair_actions))))
     shape = len(model.states), len(model.actions)
-    return _table(shape, arrays["states"], arrays["actions"], arrays.get("probabilities", 1))
+    chances = arrays.get("probabilities", 1)
+    chances = np.where(np.isnan(chances), 0, chances)  # as in the row of a goal
+    return _table(shape, arrays["states"], arrays["actions"], chances)
 
 
 def plain_chances(

@@ -60,8 +60,9 @@ def grid(
                 "grid(result.values[0], result.policy[0], model=model)"
             )
         model = values._model
-    if policy is None and isinstance(values, Solution | Estimate) and values.q is not None:
-        policy = best_actions(values.q, getattr(values, "error_bound", 0))
+    if policy is None and isinstance(values, Solution | Estimate) and values.actions:
+        assert values.q is not None and values.policy is not None
+        policy = best_actions(values.q, values.policy, getattr(values, "error_bound", 0))
     numbers = _numbers(values, model)
     if numbers.ndim not in (1, 2) or not numbers.size:
         raise ValueError(
