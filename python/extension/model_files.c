@@ -1,6 +1,7 @@
 #include "model_files.h"
 
 #include "messages.h"
+#include "models.h"
 
 #include "files/formats.h"
 #include "files/model_file.h"
@@ -51,4 +52,24 @@ int bsw_write_model_file(file_work *work, const bsw_model *model, const char *pa
     bsw_warn_of_name(path, &work->box.report);
     (void)bsw_model_file_write(model, path, &error, &work->box.report);
     return error;
+}
+
+PyObject *bsw_python_model_columns(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *names;
+    if (!PyArg_ParseTuple(arguments, "y", &names)) return NULL;
+    inbox box;
+    bsw_open_inbox(&box);
+    size_t columns[BSW_FIELD_COUNT];
+    bool costs;
+    if (!bsw_model_columns(names, columns, &costs, &box.report))
+        return bsw_answer(&box, Py_NewRef(Py_None));
+    Py_ssize_t at[BSW_FIELD_COUNT];
+    for (bsw_field field = 0; field < BSW_FIELD_COUNT; field++)
+        at[field] = columns[field] == BSW_NO_COLUMN ? -1 : (Py_ssize_t)columns[field];
+    return bsw_answer(
+        &box, Py_BuildValue("{snsnsnsnsnsn}", "state", at[BSW_FIELD_STATE], "action",
+                            at[BSW_FIELD_ACTION], "next_state", at[BSW_FIELD_NEXT_STATE],
+                            "probability", at[BSW_FIELD_PROBABILITY], costs ? "cost" : "reward",
+                            at[BSW_FIELD_REWARD], "terminated", at[BSW_FIELD_TERMINATED]));
 }

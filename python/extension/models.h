@@ -8,6 +8,7 @@
 PyObject *bsw_python_new_model(PyObject *module, PyObject *arguments);
 PyObject *bsw_python_read_model(PyObject *module, PyObject *arguments);
 PyObject *bsw_python_write_model(PyObject *module, PyObject *arguments);
+PyObject *bsw_python_model_columns(PyObject *module, PyObject *arguments);
 PyObject *bsw_python_describe_model(PyObject *module, PyObject *capsule);
 PyObject *bsw_python_model_rows(PyObject *module, PyObject *capsule);
 

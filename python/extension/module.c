@@ -100,6 +100,7 @@ static PyMethodDef methods[] = {
     {"new_model", bsw_python_new_model, METH_VARARGS, NULL},
     {"read_model", bsw_python_read_model, METH_VARARGS, NULL},
     {"write_model", bsw_python_write_model, METH_VARARGS, NULL},
+    {"model_columns", bsw_python_model_columns, METH_VARARGS, NULL},
     {"describe_model", bsw_python_describe_model, METH_O, NULL},
     {"model_rows", bsw_python_model_rows, METH_O, NULL},
     {"check", bsw_python_check, METH_VARARGS, NULL},

@@ -1,6 +1,5 @@
 #include "model_file.h"
 
-#include "fields.h"
 #include "formats.h"
 #include "text/cells.h"
 
@@ -152,19 +151,32 @@ static const char description[] =
     "a model has the columns state,action,next_state,probability,reward[,terminated] and a row for "
     "each outcome, such as rich,net,poor,0.5,10";
 
+static const bsw_format format = {.description = description,
+                                  .needed = 1 << BSW_FIELD_STATE | 1 << BSW_FIELD_NEXT_STATE |
+                                            1 << BSW_FIELD_PROBABILITY | 1 << BSW_FIELD_REWARD,
+                                  .optional = 1 << BSW_FIELD_ACTION | 1 << BSW_FIELD_TERMINATED,
+                                  .takes_names = true};
+
 bool bsw_finish_model_text(bsw_text *text, bsw_report *report) {
     if (bsw_finish_delimited(text, report)) return true;
     bsw_append(report->error.text, BSW_REPORT_SIZE, "; %s", description);
     return false;
 }
 
+bool bsw_model_columns(const char *names, size_t columns[BSW_FIELD_COUNT], bool *costs,
+                       bsw_report *report) {
+    const bsw_text no_rows = {.content = bsw_span_of("")};
+    bsw_fields f;
+    const bool ok =
+        bsw_fields_open(&f, &no_rows, &format, &(bsw_text_options){.names = names}, report);
+    memcpy(columns, f.column, sizeof f.column);
+    *costs = ok && bsw_has_costs(&f);
+    bsw_fields_close(&f);
+    return ok;
+}
+
 bool bsw_model_file_read(bsw_model_file *model, const bsw_text *text,
                          const bsw_text_options *options, bsw_report *report) {
-    static const bsw_format format = {.description = description,
-                                      .needed = 1 << BSW_FIELD_STATE | 1 << BSW_FIELD_NEXT_STATE |
-                                                1 << BSW_FIELD_PROBABILITY | 1 << BSW_FIELD_REWARD,
-                                      .optional = 1 << BSW_FIELD_ACTION | 1 << BSW_FIELD_TERMINATED,
-                                      .takes_names = true};
     *model = (bsw_model_file){0};
     loader l = {.model = model};
     bool ok = bsw_fields_open(&l.fields, text, &format, options, report);

@@ -3,6 +3,7 @@
 #ifndef BSW_FILES_MODEL_FILE_H
 #define BSW_FILES_MODEL_FILE_H
 
+#include "fields.h"
 #include "text/labels.h"
 #include "text/table.h"
 
@@ -29,6 +30,10 @@ typedef struct bsw_model_file {
 
 /* bsw_finish_delimited, whose error shows the table that was expected. */
 bool bsw_finish_model_text(bsw_text *text, bsw_report *report);
+
+/* For a table that is no text: each field's place among `names`, which are a line of CSV. */
+bool bsw_model_columns(const char *names, size_t columns[BSW_FIELD_COUNT], bool *costs,
+                       bsw_report *report);
 
 /* The text may be freed afterwards. Free the model after a failure too. */
 bool bsw_model_file_read(bsw_model_file *model, const bsw_text *text,

@@ -3,11 +3,12 @@
 import enum
 import pickle
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
 from backends import import_framework
-from example_models import LAKE
+from example_models import LAKE, LAKE_P, LAKE_R
 
 from backsweep import mdp
 from backsweep.mdp import Model, _labelled_rows
@@ -74,11 +75,42 @@ def test_counts_will_do():
 
 def test_columns_of_costs_and_unused_ones():
     table = {name.replace("reward", "cost"): column for name, column in TABLE.items()}
-    with pytest.warns(UserWarning, match="not used.*done"):
-        model = Model.from_rows(table | {"done": [0] * 6})
+    with pytest.warns(UserWarning, match="not used.*note"):
+        model = Model.from_rows(table | {"note": [0] * 6})
     assert values_of(model, gamma=0.9, minimize=True) == {"rich": 20, "poor": 10}
     with pytest.raises(ValueError, match="minimize"):
         mdp.solve(model, gamma=0.9)
+
+
+def test_a_table_may_name_its_columns_as_a_file_does():
+    names = "idstatefrom", "Action", "s'", "p", "R", "done"
+    row = "a", "x", "a", 1, 3, True
+    model = Model.from_rows({name: [cell] for name, cell in zip(names, row, strict=True)})
+    assert list(zip(*model.rows().values(), strict=True)) == [row]
+
+
+@pytest.mark.parametrize("horizon", [None, 2])
+def test_a_result_serves_as_a_policy_by_its_labels(horizon):
+    rows = [(0, 0, 1, 1, 1), (0, 1, 1, 1, 0), (1, 1, 2, 1, 4), (1, 0, 2, 1, 0), (2, 0, 2, 1, 0)]
+    texts = [(*map(str, row[:3]), *row[3:]) for row in rows]
+    states, actions, next_states, _, rewards = zip(*rows, strict=True)
+    models = [Model.from_rows(each[k:] + each[:k]) for each in (rows, texts) for k in (1, 2, 4)]
+    models.append(Model.from_pairs(states, actions, np.eye(3)[list(next_states)], rewards))
+    results = [mdp.solve(model, gamma=0.5, horizon=horizon) for model in models]
+    steps = {"actions": actions, "next_states": next_states}
+    results.append(mdp.learn(states, rewards, gamma=0.5, method="q", **steps))
+    for model, result in product(models, results):
+        found = mdp.evaluate(model, result, gamma=0.5, horizon=horizon).values.reshape(-1, 3)[0]
+        assert found == pytest.approx([(3, 4, 0)[int(state)] for state in model.states])
+
+
+def test_a_result_with_other_labels_serves_only_a_model_that_has_none():
+    best = mdp.solve(Model.from_rows(ROWS), gamma=0.9)
+    numbered = Model.from_arrays(LAKE_P, LAKE_R)
+    assert mdp.evaluate(numbered, best, gamma=0.9).values == pytest.approx([55, 45])
+    other = Model.from_rows([(row[0].upper(), row[1], row[2].upper(), *row[3:]) for row in ROWS])
+    with pytest.raises(ValueError, match="unknown state 'rich'"):
+        mdp.evaluate(other, best, gamma=0.9)
 
 
 def test_a_function_is_called_once_on_each_state_that_a_run_can_be_in():
@@ -143,7 +175,7 @@ def counts(*rows):
         (Model.from_rows, ([(0, 0, np.nan, 1, 0)],), ValueError, "next_state holds nan"),
         (Model.from_rows, ([(0, 0, 0, "1", 0)],), TypeError, "probability holds '1'"),
         (Model.from_rows, ([(0, 0, 0, 1, 0, 2)],), ValueError, "terminated is 2"),
-        (Model.from_rows, ({"state": [0]},), ValueError, "no column 'next_state'"),
+        (Model.from_rows, ({"state": [0]},), ValueError, "no column is named 'next_state'"),
         (Model.from_rows, (TABLE | {"reward": [0]},), ValueError, "'reward' has 1 rows"),
         (Model.from_rows, (TABLE | {"action": "abcdef"},), TypeError, "'action' is"),
         (counts, ((0, 0, 0, 3, 0), (0, 0, 1, -1, 0)), ValueError, "probability is -1"),

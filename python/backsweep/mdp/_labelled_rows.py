@@ -8,6 +8,7 @@ import numpy as np
 
 from .._conversions import Floats, any_array, floats
 from .._messages import brief, warn
+from ._model_files import places_of_columns
 from ._model_rows import Rows
 from ._numbering import as_label, label_list, number_by_appearance
 
@@ -120,16 +121,7 @@ def _column_names(table: Any) -> list[Any] | None:
 
 
 def _named_columns(table: Any, names: list[Any]) -> dict[str, Any]:
-    pay = "cost" if "cost" in names and "reward" not in names else "reward"
-    usual = [pay if name == "reward" else name for name in COLUMNS]
-    for name in usual:
-        if name not in names and name not in ("action", "terminated"):
-            raise ValueError(
-                f"rows has no column {name!r}, expected the columns {_A_ROW}; it has {brief(names)}"
-            )
-    if unused := [name for name in names if name not in usual]:
-        warn(f"these columns are not used: {brief(unused)}; a model has {_A_ROW}")
-    columns = {name: table[name] for name in usual if name in names}
+    columns = {role: table[names[place]] for role, place in places_of_columns(names).items()}
     for name, column in columns.items():
         if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__len__"):
             raise TypeError(f"the column {name!r} is {brief(column)}, expected a list or an array")

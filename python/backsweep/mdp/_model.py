@@ -74,8 +74,8 @@ class Model:
 
         Args:
             rows: Tuples ``(state, action, next_state, probability, reward[, terminated])``, or a
-                data frame or dict with those columns, where ``cost`` serves if there is no
-                ``reward``. If no row has an action but None, the model is a reward process.
+                data frame or dict with those columns, under any names that a file may
+                use. If no row has an action but None, the model is a reward process.
             normalize: Rescale the probabilities of a state and action from any positive sum, so
                 that counts will do.
         """

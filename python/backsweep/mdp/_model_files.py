@@ -39,6 +39,16 @@ def write(handle: object, path: Any, states: Sequence[Any], actions: Sequence[An
         checked(_core.write_model(handle, os.fsencode(scratch), progress), _warner(str(path)))
 
 
+def places_of_columns(names: Sequence[Any]) -> dict[str, int]:
+    """A table's columns are recognised as a file's are."""
+    texts = [" ".join(str(name).replace("\0", " ").split()) for name in names]
+    if not any(texts):
+        raise ValueError("rows has no columns, expected a table of a model's outcomes")
+    answer = _core.model_columns(str(as_line(texts)).encode(errors="replace"))
+    found = checked(answer, _warner("rows"), "rows")
+    return {role: place for role, place in found.items() if place >= 0}
+
+
 def _warner(name: str) -> Callable[[Message], None]:
     return lambda said: warn(f"{name}: {said.text}")
 

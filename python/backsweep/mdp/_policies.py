@@ -1,6 +1,6 @@
 """The ways to write a policy down, as the arrays of ``bsw_policy``."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -11,18 +11,20 @@ from .._conversions import Integers, any_array, floats
 from .._messages import brief
 from .._types import ArrayLike
 from ._model import Model
-from ._numbering import is_missing
+from ._numbering import Numbering, is_missing
 
 
 @runtime_checkable
-class _Solution(Protocol):
+class _Result(Protocol):
     @property
-    def policy(self) -> Integers: ...
+    def states(self) -> Sequence[Any]: ...
     @property
-    def error_bound(self) -> float: ...
+    def actions(self) -> Sequence[Any]: ...
+    @property
+    def policy(self) -> Integers | None: ...
 
 
-Policy: TypeAlias = Mapping[Any, Any] | ArrayLike | Literal["uniform"] | _Solution | None
+Policy: TypeAlias = Mapping[Any, Any] | ArrayLike | Literal["uniform"] | _Result | None
 
 
 def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict[str, Any] | None:
@@ -35,17 +37,8 @@ def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict
                 f"policy is {brief(policy)}, expected a mapping, an array or 'uniform'"
             )
         return {}
-    if isinstance(policy, _Solution):
-        # A result's own array cannot hold the mixtures of a policy that it was given.
-        if (given := getattr(policy, "_given_policy", None)) is not None:
-            return dict(given)
-        policy = policy.policy
-        # Otherwise a square one would be read as probabilities.
-        if policy.ndim == 2 and len(policy) != horizon:
-            raise ValueError(
-                f"policy was solved for a horizon of {len(policy)}, expected one for "
-                f"{'no horizon' if horizon is None else f'a horizon of {horizon}'}"
-            )
+    if isinstance(policy, _Result):
+        return _of_result(model, policy, horizon)
     if hasattr(policy, "items"):  # A pandas Series goes by its index, like any mapping.
         if getattr(policy, "ndim", 1) == 2:
             policy = policy.T  # A DataFrame's items are its columns, but its rows are the states.
@@ -54,6 +47,46 @@ def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict
         with suppress(ValueError):  # Tuples are probabilities, unless they are all actions.
             policy = [_action_number(model, each, at) for at, each in enumerate(policy)]
     return _of_array(model, any_array(policy, "policy"), horizon)
+
+
+def _of_result(model: Model, result: _Result, horizon: int | None) -> dict[str, Any]:
+    """By label, since a model from a log, say, has an order of its own."""
+    chosen = result.policy
+    if chosen is None:
+        raise ValueError("policy was learnt without actions, expected one that learn had them for")
+    if chosen.ndim == 2 and len(chosen) != horizon:
+        raise ValueError(
+            f"policy was solved for a horizon of {len(chosen)}, expected one for "
+            f"{'no horizon' if horizon is None else f'a horizon of {horizon}'}"
+        )
+    # A result's own array cannot hold the mixtures of a policy that it was given.
+    if (given := getattr(result, "_given_policy", None)) is not None:
+        arrays = dict(given)
+    else:
+        arrays = _by_place(np.nonzero(chosen >= 0)) | {"actions": chosen[chosen >= 0]}
+    if arrays:
+        arrays["states"] = _renumbered(model._states, result.states, arrays["states"])
+        arrays["actions"] = _renumbered(model._actions, result.actions, arrays["actions"])
+    return arrays
+
+
+def _renumbered(ours: Numbering, theirs: Sequence[Any], numbers: Integers) -> Integers:
+    """Where one side has no labels but its numbers, and those are not the other's, order counts."""
+    if theirs == ours.labels or not theirs:
+        return numbers
+    by_text = {str(label): number for number, label in enumerate(ours.labels)}
+    found = [by_text.get(str(it), -1) if (at := ours.find(it)) is None else at for it in theirs]
+    is_unlabelled = isinstance(theirs, range) or isinstance(ours.labels, range)
+    if -1 in found and is_unlabelled and len(theirs) == len(ours.labels):
+        return numbers
+    renumbered = np.array([*found, -1], np.int64)[numbers]
+    if len(lost := numbers[(renumbered < 0) & (numbers >= 0)]):
+        raise ours.unknown(theirs[lost[0]], "policy")
+    return renumbered
+
+
+def _by_place(place: Sequence[Integers]) -> dict[str, Any]:
+    return dict(zip(("states", "steps"), reversed(place), strict=False))
 
 
 def _of_mapping(model: Model, policy: Any) -> dict[str, Any]:
@@ -89,7 +122,7 @@ def _of_array(model: Model, policy: NDArray[Any], horizon: int | None) -> dict[s
             f"policy has the shape {policy.shape}, expected {' or '.join(map(str, of_actions))} "
             f"for actions, or {' or '.join(map(str, of_chances))} for probabilities"
         )
-    return arrays | dict(zip(("states", "steps"), reversed(place), strict=False))
+    return arrays | _by_place(place)
 
 
 def _action_numbers(model: Model, actions: NDArray[Any]) -> NDArray[Any]:
