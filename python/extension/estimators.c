@@ -14,7 +14,7 @@ void bsw_list_estimators(void) {
     for (int id = 0; id < BSW_ESTIMATOR_COUNT; id++)
         estimators[count++] = (estimator){id, false, signature_of(id)};
     for (int id = 0; id < BSW_ESTIMATOR_COUNT; id++) {
-        if (!(bsw_estimators[id].traits & DIFFERENTIABLE)) continue;
+        if (!(bsw_estimators[id].traits & HAS_GRADIENT)) continue;
         PyOS_snprintf(gradients[id].name, sizeof gradients[id].name, "%s_gradient",
                       signature_of(id)->name);
         gradients[id].signature = bsw_gradient_signature(id);
@@ -59,12 +59,12 @@ static PyObject *describe_arguments(const estimator *which) {
 #undef X
     };
     const bsw_signature *signature = which->signature;
-    const bool has_gradient = bsw_estimators[which->id].traits & DIFFERENTIABLE;
+    const bool is_linear = bsw_estimators[which->id].traits & LINEAR;
     PyObject *arguments = PyDict_New();
     for (int id = 0; arguments && id < ARG_COUNT; id++) {
         if (!has_argument(signature->needs | signature->takes, id)) continue;
-        PyObject *facts = Py_BuildValue("si", forms[form_in(signature, id)],
-                                        has_gradient ? bsw_input_of(id) : -1);
+        PyObject *facts =
+            Py_BuildValue("si", forms[form_in(signature, id)], is_linear ? bsw_input_of(id) : -1);
         if (!facts || PyDict_SetItem(arguments, bsw_python.argument_names[id], facts))
             Py_CLEAR(arguments);
         Py_XDECREF(facts);

@@ -36,7 +36,7 @@ bsw_status bsw_gradient(bsw_estimator estimator, const bsw_args *args, const bsw
                         const bsw_context *context) {
     bsw_call call;
     if ((unsigned)estimator >= BSW_ESTIMATOR_COUNT ||
-        !(bsw_estimators[estimator].traits & DIFFERENTIABLE)) {
+        !(bsw_estimators[estimator].traits & HAS_GRADIENT)) {
         BSW_TRY(adopt_context(&call.context, context));
         return BSW_FAIL(&call.context, BSW_BAD_VALUE,
                         "estimator is %d, expected BSW_RETURNS, BSW_GAE, BSW_LAMBDA_RETURNS, "

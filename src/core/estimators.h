@@ -35,7 +35,8 @@ enum {
     /* Sequences, or without a time axis the lead's entries, do not affect each other. So a batch
      * may be stacked into one call, or split among devices. */
     INDEPENDENT = 1,
-    DIFFERENTIABLE = 2 /* linear in its data, and bsw_gradient takes it */
+    LINEAR = 2,      /* in its data, so the frameworks can differentiate it */
+    HAS_GRADIENT = 4 /* bsw_gradient takes it */
 };
 
 typedef const bsw_array *bsw_out;
@@ -69,7 +70,7 @@ void bsw_parts_shape(const bsw_args *args, int lead, bsw_length turns, bsw_shape
 /* bsw_moments, as one row of `parts` in int32. */
 bsw_status bsw_moments_to_gather(const bsw_args *args, bsw_out part, const bsw_context *context);
 
-/* What bsw_gradient takes for a DIFFERENTIABLE estimator, but for its name. */
+/* What bsw_gradient takes for an estimator, but for its name. */
 bsw_signature bsw_gradient_signature(int estimator);
 bsw_shape_rule bsw_gradient_shape;
 

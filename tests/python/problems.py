@@ -286,7 +286,8 @@ def assert_matches_reference(call, args, results):
         reference.assert_accurate(got, value, scale)
 
 
-DIFFERENTIABLE = ["returns", "gae", "lambda_returns", "td_targets", "scan"]
+SWEPT_GRADIENTS = ["returns", "gae", "lambda_returns", "td_targets", "scan"]  # bsw_gradient's
+DIFFERENTIABLE = [*SWEPT_GRADIENTS, "nstep_returns"]
 # bsw_input
 INPUTS = {"rewards": 0, "x": 0, "values": 1, "next_values": 2, "truncated_values": 3}
 INPUTS |= {"bootstrap": 4, "initial": 4, "gamma": 5, "decay": 5, "lam": 6}

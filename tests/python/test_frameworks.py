@@ -89,13 +89,18 @@ def test_a_jax_gradient_is_computed_or_refused(jax):
         jax.grad(lambda rewards: backsweep.add_scores(rewards, 1.0).sum())(ones)
 
 
-def test_a_forward_mode_gradient_is_refused(torch):
+def test_the_fast_path_drops_no_tangent(torch):
     ones, forward = torch.ones(2), torch.autograd.forward_ad
     backsweep.returns(ones, gamma=0.5)  # after which tensors take the fast path
     with forward.dual_level():
         assert backsweep.returns(ones, gamma=0.5).tolist() == [1.5, 1]
-        with pytest.raises(ValueError, match=r"rewards.*gradient"):
-            backsweep.returns(forward.make_dual(ones, ones), gamma=0.5)
+        dual = forward.make_dual(ones, 2 * ones)
+        assert forward.unpack_dual(backsweep.returns(dual, gamma=0.5)).tangent.tolist() == [3, 2]
+        with pytest.raises(ValueError, match="gradient"):
+            backsweep.whiten(dual)
+        for out in (torch.empty(2), np.empty(2, np.float32)):
+            with pytest.raises(ValueError, match=r"out is given.*gradient"):
+                backsweep.returns(dual, gamma=0.5, out=out)
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
@@ -262,11 +267,11 @@ def test_a_changing_gamma_stays_exact_and_stops_compiling(jax, monkeypatch):
     monkeypatch.setattr(_jax, "_check_one_gpu", lambda arrays: None)
     monkeypatch.setattr(_core, "plan", lambda name, _, **arguments: plan(name, False, **arguments))
     rewards = jax.numpy.ones(777)
-    before = _jax._compiled._cache_size()
+    before = _jax.estimate._cache_size()
     for gamma in np.linspace(0.99, 0.999, 20):
         got = _jax.run("returns", None, {"rewards": rewards, "gamma": gamma, "axis": 0})
         np.testing.assert_allclose(got, backsweep.returns(np.ones(777), gamma=gamma), rtol=2**-23)
-    assert _jax._compiled._cache_size() - before == 5
+    assert _jax.estimate._cache_size() - before == 5
     with pytest.raises(ValueError, match="gamma is 2"):
         _jax.run("returns", None, {"rewards": rewards, "gamma": 2})
 

@@ -3,28 +3,34 @@
 import numpy as np
 import problems
 import pytest
-from problems import DIFFERENTIABLE, INPUTS
+from backends import NumPy
+from problems import INPUTS, SWEPT_GRADIENTS
 
 import backsweep
 from backsweep import _core
-from backsweep._frameworks.gradients import pull_back
 
 THREADS = backsweep.get_num_threads()
 
 
-@pytest.fixture(params=sorted(DIFFERENTIABLE))
+@pytest.fixture(params=SWEPT_GRADIENTS)
 def call(request):
     return request.param
 
 
 def gradient(backend, call, name, args, upstreams):
+    """Summed over the axes along which the input was broadcast."""
+    shape = np.shape(args[name])
     args = backend.convert(args)
     results = getattr(backsweep, call)(**args)
-    result = results[0] if isinstance(results, tuple) else results
-    upstreams = [backend.from_numpy(upstream) for upstream in upstreams]
-    namespace = getattr(backend.library, "numpy", backend.library)
-    found = pull_back(_core.run, namespace, call, name, args, result, upstreams)
-    return backend.to_numpy(namespace.asarray(found))
+    keywords = {key: value for key, value in args.items() if key not in ("rewards", "x")}
+    keywords["result"] = results[0] if isinstance(results, tuple) else results
+    for key, upstream in zip(("upstream", "upstream_returns"), upstreams, strict=False):
+        keywords[key] = backend.from_numpy(upstream)
+    found = backend.to_numpy(_core.run(f"{call}_gradient", None, **keywords, wrt=INPUTS[name]))
+    if name not in ("bootstrap", "initial"):
+        sizes = np.array(shape or (1,) * found.ndim)
+        found = found.sum(tuple(np.flatnonzero(sizes != found.shape)))
+    return found.reshape(shape)
 
 
 def slope(call, args, name, index, upstreams):
@@ -49,7 +55,7 @@ def test_gradients_are_the_slopes_of_the_reference(backend, call, rng):
         args = problems.random(rng, call)
         shape = problems.output_shape(call, args)
         upstreams = rng.normal(size=(problems.ESTIMATORS[call].outputs, *shape))
-        for name in [name for name in INPUTS if isinstance(args.get(name), np.ndarray)]:
+        for name in [name for name in INPUTS if np.ndim(args.get(name))]:
             # A discount shared by several steps enters as a power, so each gets its own.
             own = whole(call, args, name) if name in ("gamma", "decay", "lam") else args
             got = gradient(backend, call, name, own, upstreams)
@@ -66,7 +72,8 @@ def test_a_shared_input_gets_the_sum_over_its_uses(backend):
     first_steps = [np.array([[1.0, 0, 0], [1, 0, 0]])]
     # G[0] = r0 + g r1 + g^2 r2 + g^3 b
     assert gradient(backend, "returns", "gamma", args, first_steps).tolist() == [[18], [7]]
-    assert gradient(backend, "returns", "bootstrap", args, first_steps) == 0.5**3 + 0.25**3
+    args["bootstrap"] = np.full(2, 16.0)
+    assert gradient(backend, "returns", "bootstrap", args, first_steps).tolist() == [1 / 8, 1 / 64]
 
 
 @pytest.mark.parametrize("axis", [0, 1])
@@ -77,11 +84,10 @@ def test_float32_and_threads_change_only_the_rounding(call, rng, axis):
     args |= {"mask": rng.random(shape) < 0.9}
     args |= problems.outside(call, rng.normal(size=shape[1 - axis]).astype(np.float32))
     upstreams = rng.normal(size=(problems.ESTIMATORS[call].outputs, *shape)).astype(np.float32)
-    result = np.reshape(getattr(backsweep, call)(**args), (-1, *shape))[0]
     for name in [name for name in INPUTS if name in args]:
-        narrow = pull_back(_core.run, np, call, name, args, result, upstreams)
+        narrow = gradient(NumPy(np), call, name, args, upstreams)
         backsweep.set_num_threads(1)
-        wide = pull_back(_core.run, np, call, name, args, result, upstreams.astype(float))
+        wide = gradient(NumPy(np), call, name, args, upstreams.astype(float))
         backsweep.set_num_threads(THREADS)
         assert narrow.dtype == np.float32
         np.testing.assert_array_equal(narrow, wide.astype(np.float32))

@@ -150,7 +150,7 @@ def test_a_cupy_out_is_filled_and_checked():
 def jax_without_kernels(jax, monkeypatch):
     """JAX on a CPU that passes for a device without kernels."""
     backsweep._frameworks.jax_adapter.custom_calls()
-    monkeypatch.setattr("backsweep._frameworks.jax._WITH_KERNELS", ())
+    monkeypatch.setattr("backsweep._frameworks.jax_call._WITH_KERNELS", ())
     jax.clear_caches()
     yield jax
     jax.clear_caches()
@@ -185,7 +185,7 @@ from jax.sharding import Mesh, PartitionSpec
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2)
 import backsweep, backsweep._frameworks.jax
-backsweep._frameworks.jax._WITH_KERNELS = {with_kernels}
+backsweep._frameworks.jax_call._WITH_KERNELS = {with_kernels}
 rows = PartitionSpec("envs")
 returns = lambda rewards: backsweep.returns(rewards, gamma=0.5, axis=1)
 returns = jax.shard_map(returns, mesh=Mesh(jax.devices(), "envs"), in_specs=rows, out_specs=rows)

@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import problems
@@ -38,6 +39,8 @@ def with_rlax(jax, rlax, call, terminated, rewards, values, bootstrap, gamma, la
         return advantages * (advantages + values[:-1])
     if call == "lambda_returns":
         return rlax.lambda_returns(rewards, discounts, values[1:], lam)
+    if call == "nstep_returns":
+        return rlax.n_step_bootstrapped_returns(rewards, discounts, values[1:], 6)
     if call == "td_targets":
         return rlax.lambda_returns(rewards, discounts, values[1:], 0.0)
     return rlax.discounted_returns(rewards, gamma if call == "scan" else discounts, bootstrap)
@@ -49,12 +52,13 @@ def with_backsweep(call, terminated, rewards, values, bootstrap, gamma, lam):
     args = {"terminated": terminated, "bootstrap": bootstrap, "gamma": gamma}
     args |= {"values": values} if call != "returns" else {}
     args |= {"lam": lam} if call in ("gae", "lambda_returns") else {}
+    args |= {"n": 6} if call == "nstep_returns" else {}
     result = getattr(backsweep, call)(rewards, **args)
     return result.advantages * result.returns if call == "gae" else result
 
 
 @pytest.mark.parametrize("call", sorted(DIFFERENTIABLE))
-def test_gradients_match_those_of_rlax(jax, rlax, call, rng):
+def test_first_and_second_derivatives_match_those_of_rlax(jax, rlax, call, rng):
     shape = (4, 23)
     terminated, weights = rng.random(shape) < 0.15, rng.normal(size=shape)
     inputs = (*rng.normal(size=(2, *shape)), rng.normal(size=4), *rng.uniform(0.5, 1, (2, *shape)))
@@ -63,7 +67,9 @@ def test_gradients_match_those_of_rlax(jax, rlax, call, rng):
         def loss(inputs):
             return (weights * jax.vmap(function)(terminated, *inputs)).sum()
 
-        return jax.jit(jax.value_and_grad(loss))(inputs)
+        return jax.jit(lambda inputs: jax.jvp(jax.value_and_grad(loss), (inputs,), (inputs,)))(
+            inputs
+        )
 
     assert_same_trees(
         jax,
@@ -76,7 +82,7 @@ def test_gradients_match_those_of_rlax(jax, rlax, call, rng):
 def test_gradients_match_differences_for_any_arguments(jax, call, rng):
     from jax.test_util import check_grads
 
-    for _ in range(3):
+    for order, modes in [(1, ["fwd", "rev"]), (2, ["rev"])]:
         args = problems.random(rng, call)
         inputs = {
             name: np.asarray(args.pop(name), float) for name in INPUTS if args.get(name) is not None
@@ -84,7 +90,7 @@ def test_gradients_match_differences_for_any_arguments(jax, call, rng):
         inputs |= {name: 0.1 + 0.8 * inputs[name] for name in ("gamma", "lam") if name in inputs}
         function = functools.partial(getattr(backsweep, call), **args)
         traced = jax.jit(lambda inputs, function=function: function(**inputs))
-        check_grads(traced, (inputs,), order=1, modes=["rev"], eps=1e-6, atol=1e-4, rtol=1e-4)
+        check_grads(traced, (inputs,), order, modes, eps=1e-6, atol=1e-4, rtol=1e-4)
 
 
 def test_a_gradient_has_the_type_of_its_input_and_no_nan_from_a_masked_step(jax):
@@ -110,9 +116,16 @@ def test_each_row_may_have_its_own_gradient(jax):
 def test_gradients_that_backsweep_lacks_are_refused(jax):
     with pytest.raises(ValueError, match=r"in x, but whiten has none.*stop_gradient"):
         jax.grad(lambda x: backsweep.whiten(x)[0])(np.ones(2))
-    slope = jax.grad(lambda gamma: backsweep.returns(np.ones(3), gamma=gamma)[0])
-    with pytest.raises(ValueError, match="second derivative"):
-        jax.grad(slope)(0.5)
+    with pytest.raises(ValueError, match="whiten has none"):
+        jax.jacfwd(backsweep.whiten)(np.ones(2))
+
+
+def test_derivatives_of_any_order(jax):
+    def first(gamma):
+        return backsweep.returns(np.ones(4), gamma=gamma)[0]  # 1 + g + g**2 + g**3
+
+    assert jax.jit(jax.jacfwd(jax.jacfwd(first)))(0.5) == 2 + 3
+    assert jax.jit(jax.grad(jax.jacfwd(jax.grad(first))))(0.5) == 6
 
 
 def test_a_gradient_may_be_stopped_at_the_results(jax):
@@ -123,6 +136,8 @@ def test_a_gradient_may_be_stopped_at_the_results(jax):
     gradient = jax.grad(loss, has_aux=True)
     assert gradient(np.ones(2))[0].tolist() == [-3, -4]
     assert jax.jit(jax.vmap(gradient))(np.ones((1, 2)))[0].tolist() == [[-3, -4]]
+    hessian = jax.jit(jax.hessian(lambda values: loss(values)[0]))
+    assert hessian(np.ones(2)).tolist() == [[2, 0], [0, 2]]
 
 
 def test_wide_ids_stay_apart_without_x64(jax):
@@ -162,20 +177,6 @@ def test_nested_vmaps_make_one_call(jax):
     assert returns(np.ones((3, 4, 2)))[2, 3].tolist() == [1.5, 1]
 
 
-SHARDED = """
-import jax, numpy, backsweep
-from jax.sharding import Mesh, PartitionSpec
-jax.config.update("jax_platforms", "cpu")
-jax.config.update("jax_num_cpu_devices", 2)
-def total(rewards, gamma):
-    return jax.lax.psum(backsweep.returns(rewards, gamma=gamma, axis=1).sum(), "envs")
-rows, whole = PartitionSpec("envs"), PartitionSpec()
-mesh = Mesh(jax.devices(), "envs")
-total = jax.shard_map(total, mesh=mesh, in_specs=(rows, whole), out_specs=whole)
-in_rewards, in_gamma = jax.jit(jax.grad(total, (0, 1)))(numpy.array([[1.0, 2], [3, 4]]), 0.5)
-assert (in_rewards.tolist(), in_gamma) == ([[1, 1.5], [1, 1.5]], 6)
-"""
-
-
-def test_the_gradient_of_a_shared_input_is_summed_over_devices(jax):
-    subprocess.run([sys.executable, "-c", SHARDED], check=True)
+def test_sharded_batches(jax):
+    """In a process of its own, as JAX fixes its number of devices when it starts."""
+    subprocess.run([sys.executable, Path(__file__).with_name("sharded_cases.py")], check=True)

@@ -1,25 +1,61 @@
 """Gradients under PyTorch's autograd and torch.func."""
 
+import itertools
+
 import numpy as np
 import problems
 import pytest
-from torch_problems import DIFFERENTIABLE, as_tensors, leaves, outputs_of
+from problems import DIFFERENTIABLE
+from torch_problems import as_tensors, leaves, outputs_of
 
 import backsweep
 
 each_differentiable = pytest.mark.parametrize("name", DIFFERENTIABLE)
 
 
+def of_leaves(torch, rng, name):
+    args = as_tensors(torch, problems.random(rng, name))
+    inputs = leaves(torch, args)
+
+    def function(*tensors):
+        return outputs_of(
+            getattr(backsweep, name)(**args | dict(zip(inputs, tensors, strict=True)))
+        )
+
+    return function, tuple(inputs.values())
+
+
 @each_differentiable
-def test_gradcheck(torch, rng, name):
+def test_first_derivatives_in_both_modes(torch, rng, name):
     for _ in range(12):
-        args = as_tensors(torch, problems.random(rng, name))
-        inputs = leaves(torch, args)
+        function, inputs = of_leaves(torch, rng, name)
+        assert torch.autograd.gradcheck(function, inputs, fast_mode=True, check_forward_ad=True)
 
-        def function(*tensors, args=args, inputs=inputs):
-            return getattr(backsweep, name)(**args | dict(zip(inputs, tensors, strict=True)))
 
-        assert torch.autograd.gradcheck(function, tuple(inputs.values()), fast_mode=True)
+@each_differentiable
+def test_second_derivatives(torch, rng, name):
+    for _ in range(2):
+        function, inputs = of_leaves(torch, rng, name)
+        assert torch.autograd.gradgradcheck(
+            function, inputs, fast_mode=True, check_fwd_over_rev=True, check_undefined_grad=False
+        )
+
+
+@each_differentiable
+def test_every_order_of_the_modes_gives_one_second_derivative(torch, rng, name):
+    function, inputs = of_leaves(torch, rng, name)
+    origin = [each.detach() for each in inputs]
+    direction = [torch.from_numpy(rng.normal(size=each.shape)) for each in inputs]
+
+    def loss(step):
+        moved = [each + step * towards for each, towards in zip(origin, direction, strict=True)]
+        return sum(output.sin().sum() for output in function(*moved))
+
+    zero, modes = torch.zeros((), dtype=torch.float64), (torch.func.jacfwd, torch.func.jacrev)
+    slope = torch.func.grad(loss)
+    expected = (slope(zero + 1e-6) - slope(zero - 1e-6)) / 2e-6
+    for outer, inner in itertools.product(modes, modes):
+        torch.testing.assert_close(outer(inner(loss))(zero), expected, rtol=1e-4, atol=1e-4)
 
 
 @each_differentiable
@@ -95,13 +131,14 @@ def test_out_is_refused_when_a_gradient_would_be_lost(torch):
     assert not out.any()
 
 
-def test_a_second_derivative_is_refused(torch):
-    rewards = torch.ones(2, requires_grad=True)
-    loss = backsweep.returns(rewards, gamma=0.5).square().sum()
-    (gradient,) = torch.autograd.grad(loss, rewards, create_graph=True)
-    assert gradient.tolist() == [3, 3.5]
-    with pytest.raises(RuntimeError, match="no second derivative of returns"):
-        gradient.sum().backward()
+def test_derivatives_of_any_order(torch):
+    gamma = torch.tensor(0.5, requires_grad=True)
+    derivative = backsweep.nstep_returns(
+        torch.ones(9), torch.zeros(9), gamma=gamma, n=4, bootstrap=0
+    )[0]
+    for expected in [1 + 1 + 0.75, 2 + 3, 6]:  # of 1 + g + g**2 + g**3
+        (derivative,) = torch.autograd.grad(derivative, gamma, create_graph=True)
+        assert derivative == expected
 
 
 def test_the_transforms_of_torch_func(torch):
@@ -122,14 +159,34 @@ def test_the_transforms_of_torch_func(torch):
     rewards = torch.ones(2, 2, requires_grad=True)
     func.vmap(returns)(rewards, gammas).sum().backward()
     assert rewards.grad.tolist() == [[1, 1.5], [1, 2]]
-    with pytest.raises(ValueError, match="forward-mode"):
-        func.jvp(returns, (ones,), (ones,))
+    assert func.jvp(torch.no_grad()(returns), (ones,), (ones,))[1].tolist() == [1.5, 1]
+    assert func.hessian(lambda x: returns(x).square().sum())(ones).tolist() == [[2, 1], [1, 2.5]]
+    with pytest.raises(ValueError, match=r"forward-mode.*x\.detach"):
+        func.jvp(backsweep.whiten, (ones,), (ones,))
     with pytest.raises(ValueError, match=r"x\.detach"):
         func.grad(lambda x: backsweep.whiten(x).sum())(ones)
     with pytest.raises(ValueError, match="empty batch"):
-        func.vmap(returns)(torch.ones(0, 2))
+        func.vmap(backsweep.whiten)(torch.ones(0, 2))
     with pytest.raises(ValueError, match="outside vmap"):
         func.vmap(backsweep.episode_returns)(torch.ones(2, 2))
+
+
+def test_vmap_gives_what_a_call_for_each_row_gives(torch, any_call, rng):
+    for _ in range(4):
+        args = as_tensors(torch, problems.random(rng, any_call))
+        chosen = [name for name in args if torch.is_tensor(args[name]) and name != "offsets"]
+        rows = {
+            name: torch.stack([args[name], args[name].flip(tuple(range(args[name].ndim)))], -1)
+            for name in chosen
+            if name == chosen[0] or rng.random() < 0.5
+        }
+
+        def function(row, args=args):
+            return outputs_of(getattr(backsweep, any_call)(**args | row))
+
+        each = [function({name: rows[name][..., index] for name in rows}) for index in range(2)]
+        expected = tuple(map(torch.stack, zip(*each, strict=True)))
+        torch.testing.assert_close(torch.vmap(function, -1)(rows), expected, equal_nan=True)
 
 
 def test_a_list_of_tensors_is_told_to_stack_not_to_detach(torch):

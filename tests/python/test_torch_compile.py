@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import problems
 import pytest
-from torch_problems import DIFFERENTIABLE, as_tensors, leaves, outputs_of
+from problems import DIFFERENTIABLE
+from torch_problems import as_tensors, leaves, outputs_of
 
 import backsweep
 
@@ -34,16 +35,16 @@ def test_every_estimator_compiles(torch, compiled, rng, any_call, dynamic):
 
 def test_opcheck(torch, rng, any_call, monkeypatch):
     from backsweep._frameworks import torch as _torch
-    from backsweep._frameworks import torch_operator as _torch_operator
+    from backsweep._frameworks import torch_autograd
 
-    calls, operator = [], _torch_operator._operator
+    calls, operator = [], torch_autograd.operator
     args = as_tensors(torch, problems.random(rng, any_call))
     if any_call in DIFFERENTIABLE:
         args |= leaves(torch, args)
     function = getattr(backsweep, any_call)
     with monkeypatch.context() as patch:
         patch.setitem(function.__globals__, "runner", lambda: _torch.run)
-        patch.setattr(_torch_operator, "_operator", lambda *a: calls.append(a) or operator(*a))
+        patch.setattr(torch_autograd, "operator", lambda *a: calls.append(a) or operator(*a))
         function(**args)
     (call,) = calls
     assert set(torch.library.opcheck(operator, call).values()) == {"SUCCESS"}

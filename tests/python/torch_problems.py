@@ -2,7 +2,6 @@
 
 import numpy as np
 
-DIFFERENTIABLE = ["returns", "gae", "lambda_returns", "td_targets", "scan"]
 DISCOUNTS = ["gamma", "decay", "lam"]
 DATA = ["rewards", "x", "values", "next_values", "truncated_values", "bootstrap", "initial"]
 

@@ -13,7 +13,8 @@ from .host_copies import warn_once
 from .numpy_adapter import LISTS
 from .table import ESTIMATORS
 from .torch_adapter import as_tensor, check_tensor, kind_of_device
-from .torch_operator import estimate, torch
+from .torch_autograd import estimate, has_tangent
+from .torch_operator import torch
 
 # The numbers that an array may stand in for, and that schedules change from call to call.
 _PARAMETERS = frozenset(
@@ -126,7 +127,11 @@ def _write(outputs: tuple[Any, ...], out: Any, estimator: str) -> tuple[Any, ...
 def _check_room(room: Any, output: Any) -> None:
     if not isinstance(room, torch.Tensor):
         raise TypeError(f"out is a {type(room).__name__}, expected a NumPy array or a tensor")
-    if output.requires_grad or (room.requires_grad and torch.is_grad_enabled()):
+    if (
+        output.requires_grad
+        or has_tangent(output)
+        or (room.requires_grad and torch.is_grad_enabled())
+    ):
         raise ValueError("out is given with a tensor that requires a gradient: use the result")
     if room.dtype != output.dtype:
         raise TypeError(f"out is {room.dtype}, expected {output.dtype} for these inputs")

@@ -33,13 +33,15 @@ def check_tensor(torch: Any, tensor: Any, name: str) -> None:
         )
     if tensor.is_complex() or (tensor.is_floating_point() and tensor.element_size() == 1):
         raise TypeError(f"{name} is {tensor.dtype}, expected {READABLE}")
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise ValueError(
-            f"{name} carries a forward-mode gradient, which backsweep does not compute: "
-            f"pass {name}.detach()"
-        )
     if tensor.device.type == "meta":
         raise ValueError(f"{name} is on the device meta, expected one that holds data")
+
+
+def has_tangent(torch: Any, tensor: Any) -> bool:
+    """A batch of vmap cannot be asked, and is never read directly."""
+    if torch._C._functorch.is_batchedtensor(tensor):
+        return False
+    return torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
 
 
 def kind_of_device(torch: Any, device: Any) -> str:
@@ -50,7 +52,7 @@ def kind_of_device(torch: Any, device: Any) -> str:
 def _adapt_tensor(tensor: Any, name: str, writing: bool) -> object:
     torch = _pytorch()
     check_tensor(torch, tensor, name)
-    is_recorded = tensor.requires_grad and torch.is_grad_enabled()
+    is_recorded = (tensor.requires_grad and torch.is_grad_enabled()) or has_tangent(torch, tensor)
     is_subclass = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
     is_reachable = kind_of_device(torch, tensor.device) in ("cpu", "cuda")
     functorch = torch._C._functorch
