@@ -2,6 +2,7 @@
 #include "check.h"
 #include "random.h"
 
+#include <backsweep/longrun.h>
 #include <backsweep/mdp.h>
 #include <math.h>
 #include <stdlib.h>
@@ -158,6 +159,35 @@ static void test_bad_calls(const bsw_model *lake) {
     args->gamma = BSW_NUMBER(0.5);
     FAILS(bsw_solve(args, RESULTS(.q = REALS(0, 0)), ONE_THREAD), BSW_BAD_VALUE, "expected [4]");
     FAILS(bsw_solve(args, RESULTS(.gaps = REALS(0, 0)), ONE_THREAD), BSW_BAD_VALUE, "not give");
+}
+
+static void test_long_run(const bsw_model *lake) {
+#define ARGS(...) BSW_LONGRUN_ARGS(.model = lake, __VA_ARGS__)
+    double gains[2], bias[2], visits[2];
+    int64_t policy[2];
+    bsw_longrun_results best = {.size = sizeof best,
+                                .gains = BSW_ARRAY(gains, BSW_FLOAT64, 2),
+                                .bias = BSW_ARRAY(bias, BSW_FLOAT64, 2),
+                                .policy = BSW_ARRAY(policy, BSW_INT64, 2)};
+    SUCCEEDS(bsw_average(ARGS(.minimize = 1), &best, ONE_THREAD));
+    CHECK(near(gains[RICH], 1) && near(bias[RICH], 18) && policy[POOR] == NET, "the least");
+    SUCCEEDS(bsw_average(ARGS(.policy = NULL), &best, ONE_THREAD));
+    CHECK(fabs(gains[POOR] - 5) <= best.error_bound && best.error_bound < 1e-9, "the best gain");
+    CHECK(near(bias[POOR], -5) && policy[RICH] == NET && policy[POOR] == ROD, "the best policy");
+    FAILS(bsw_average(ARGS(.minimize = 1, .tol = BSW_NUMBER(1e-30)), &best, ONE_THREAD),
+          BSW_NOT_PROVEN, "rounding");
+    CHECK(near(gains[RICH], 5), "a failure wrote its results");
+    FAILS(bsw_average(ARGS(.gamma = BSW_NUMBER(1)), &best, ONE_THREAD), BSW_BAD_VALUE, "not take");
+
+    bsw_longrun_results spent = {.size = sizeof spent, .visits = BSW_ARRAY(visits, BSW_FLOAT64, 2)};
+    SUCCEEDS(bsw_stationary(ARGS(.policy = PLAN), &spent, ONE_THREAD));
+    CHECK(near(visits[RICH], 0.5) && near(visits[POOR], 0.5), "shares");
+    bsw_longrun_args *args = ARGS(.policy = PLAN, .gamma = BSW_NUMBER(0.9), .start = REALS(1, 0));
+    SUCCEEDS(bsw_occupancy(args, &spent, ONE_THREAD));
+    CHECK(near(visits[RICH], 5.5) && near(visits[POOR], 4.5), "visits");
+    FAILS(bsw_occupancy(args, &best, ONE_THREAD), BSW_BAD_VALUE, "does not give results.gains");
+    args->start = BSW_NUMBER(2);
+    FAILS(bsw_occupancy(args, &spent, ONE_THREAD), BSW_BAD_VALUE, "start is 2");
 }
 
 static void test_extreme_rewards(void) {
@@ -368,6 +398,7 @@ int main(void) {
     test_check(lake);
     test_lake_values(lake);
     test_bad_calls(lake);
+    test_long_run(lake);
     bsw_model_free(lake);
     test_extreme_rewards();
     test_puzzles();

@@ -69,7 +69,7 @@ def by_state(source, name="value", separator=","):
 
 
 def bound(done):
-    return float(re.search(r"error bound: every value is within (\S+) ", done.notes)[1])
+    return float(re.search(r"error bound: every \w+ is within (\S+) ", done.notes)[1])
 
 
 def assert_within_bound(done, truth):

@@ -225,6 +225,26 @@ def test_a_cost_column_needs_minimize(tmp_path):
     assert "the best: min(" in run("check", costs, *words, text=least.stdout.decode()).notes
 
 
+def test_the_best_gains_read_as_a_policy():
+    best = run("average", LAKE)
+    assert best.stdout.decode() == lines("state,gain,bias,action rich,5,5,net poor,5,-5,rod")
+    assert bound(best) < 1e-9
+    assert run("average", LAKE, "--policy", "-", text=best.stdout.decode()).stdout == best.stdout
+    mixed = run("average", LAKE, "--policy", "uniform").stdout.decode()
+    assert mixed == lines("state,gain,bias,action rich,3.25,5.5, poor,3.25,-5.5,")
+
+
+def test_average_takes_costs_and_a_tolerance():
+    costs = LAKE.read_text().replace("reward", "cost")
+    assert "--minimize" in run("average", "-", text=costs, status=2).notes
+    assert by_state(run("average", "-", "--minimize", text=costs), "gain") == {"rich": 1, "poor": 1}
+    laps = lines("state,next_state,probability,reward a,b,1,1e13 b,c,1,0 c,a,1,0")
+    done = run("average", "-", text=laps)
+    assert 1e-6 < bound(done) < 1
+    assert abs(Fraction(table(done)[0]["gain"]) - Fraction(10**13, 3)) <= bound(done)
+    assert "rounding keeps" in run("average", "-", "--tol", 1e-6, text=laps, status=2).notes
+
+
 def test_simulate_follows_a_policy_with_steps():
     plan = run("solve", LAKE, "--gamma", 1, "--horizon", 2).stdout.decode()
     words = ["--gamma", 1, "--horizon", 2, "--policy", "-", "--runs", 5000, "--seed", 1]

@@ -10,7 +10,7 @@ import pytest
 from running import CARTPOLE, COMMAND, ROOT, lines, refusal, returns, run
 
 ON_LOGS = ["returns", "advantages", "episodes"]
-ON_MODELS = ["check", "evaluate", "solve", "simulate", "learn", "draw"]
+ON_MODELS = ["check", "evaluate", "solve", "average", "simulate", "learn", "draw"]
 LARGE = "reward,done\n" + "2.000000000000000,1\n" * 300_000  # too large for the heap's buffer
 WINDOWS = os.name == "nt"
 not_on_windows = pytest.mark.skipif(WINDOWS, reason="needs links, modes or a pseudo-terminal")

@@ -1,0 +1,95 @@
+"""average, stationary and occupancy as they are called: forms of input, ends, and refusals."""
+
+import pickle
+
+import numpy as np
+import pytest
+from example_models import LAKE, PLAN
+
+from backsweep import mdp
+
+FORK = [
+    ("start", "left", "a", 1, 0),
+    ("start", "right", "b", 0.5, 0),
+    ("start", "right", "end", 0.5, 7),
+    ("a", "go", "a2", 1, 1),
+    ("a2", "go", "a", 1, 3),
+    ("b", "go", "b", 1, 5),
+]
+
+
+@pytest.fixture
+def lake():
+    return mdp.Model.read_csv(LAKE)
+
+
+def test_each_state_has_its_own_gain():
+    fork = mdp.Model.from_rows(FORK)
+    table = mdp.average(fork).table()
+    assert {name: list(column) for name, column in table.items()} == {
+        "state": ["start", "a", "a2", "b", "end"],
+        "gain": [2.5, 2, 2, 5, 0],
+        "bias": [1, -0.5, 0.5, 0, 0],
+        "action": ["right", "go", "go", "go", None],
+    }
+    least = mdp.average(fork, minimize=True)
+    assert (least.gains[0], least.table()["action"][0]) == (2, "left")
+
+
+@pytest.mark.parametrize("policy", [None, PLAN, "uniform"])
+def test_a_result_serves_as_its_policy(lake, policy):
+    result = pickle.loads(pickle.dumps(mdp.average(lake, policy)))
+    np.testing.assert_array_equal(mdp.average(lake, result).bias, result.bias)
+    values = mdp.evaluate(lake, result, gamma=0.9).values
+    np.testing.assert_allclose(values, [37.5, 27.5] if policy == "uniform" else [55, 45])
+
+
+def test_the_default_tolerance_yields_to_rounding_and_a_given_one_does_not():
+    laps = mdp.Model.from_arrays(np.roll(np.eye(3), 1, 1), [3e13, 0, 0])
+    result = mdp.average(laps)
+    assert 1e-6 < result.error_bound < 1 and abs(result.gains - 1e13).max() <= result.error_bound
+    with pytest.raises(ValueError, match="rounding keeps the error bound"):
+        mdp.average(laps, tol=1e-6)
+
+
+@pytest.mark.parametrize("start", [(0, 0), {(0, 0): 1}, [1, 0, 0], (1, 0, 0), np.eye(3)[0]])
+def test_a_start_is_a_label_or_a_distribution(start):
+    rows = [((0, 0), "go", (0, 1), 1, 1, False)]
+    rows += [((0, 1), "go", (0, 0), 0.5, 1, False), ((0, 1), "go", (1, 1), 0.5, 1, True)]
+    walk = mdp.Model.from_rows(rows)
+    assert mdp.occupancy(walk, None, gamma=1, start=start).tolist() == [2, 2, 0]
+    assert mdp.stationary(walk, None, start=start).tolist() == [0, 0, 1]
+
+
+def test_a_start_is_needed_only_if_it_matters():
+    fork = mdp.Model.from_rows(FORK)
+    with pytest.raises(ValueError, match=r"start is needed.*'a'.*'b'"):
+        mdp.stationary(fork, "uniform")
+    assert mdp.stationary(fork, "uniform", start="start").tolist() == [0, 0.25, 0.25, 0.25, 0.25]
+    one_class = mdp.Model.from_rows([FORK[0], *FORK[3:5]])
+    assert mdp.stationary(one_class, None).tolist() == [0, 0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"gamma": 1}, "visits to state 'rich' are infinite"),
+        ({"gamma": 1.5}, "gamma is 1.5"),
+        ({"start": "dry"}, "unknown state 'dry'"),
+        ({"start": [0.5, 0.6]}, "sum to 1.1"),
+        ({"start": [1.5, -0.5]}, "'poor' the probability -0.5"),
+        ({"start": [1, 0, 0]}, r"shape \[3\], expected \[2\]"),
+    ],
+)
+def test_occupancy_refuses(lake, given, message):
+    with pytest.raises(ValueError, match=message):
+        mdp.occupancy(lake, PLAN, **{"gamma": 0.5, "start": "rich"} | given)
+
+
+def test_a_bias_beyond_float64_is_named():
+    """Reaching the far bank takes about 9^1000 steps."""
+    rows = [(s, "swim", s + 1, 0.1, 0) for s in range(1000)] + [(1000, "rest", 1000, 1, 1)]
+    river = mdp.Model.from_rows(rows + [(s, "swim", max(s - 1, 0), 0.9, 0) for s in range(1000)])
+    with pytest.raises(ValueError, match="than float64 can count"):
+        mdp.average(river)
+    assert mdp.stationary(river, None)[river.states.index(1000)] == 1
