@@ -4,7 +4,7 @@
 #ifndef BSW_MDP_CLUSTERS_H
 #define BSW_MDP_CLUSTERS_H
 
-#include "mdp/longrun/factors.h"
+#include "mdp/solve/factors.h"
 
 typedef struct {
     int32_t states, count;

@@ -4,7 +4,7 @@
  * Each round eliminates states that cause little fill and have no rows between them (Saad, 1996),
  * and then rewrites what is left in one pass. So a cycle halves each round, and a state that all
  * others lead to costs no more than its rows. */
-#include "mdp/longrun/factors.h"
+#include "mdp/solve/factors.h"
 
 #include <math.h>
 #include <string.h>
