@@ -2,6 +2,7 @@
 
 import doctest
 import re
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -53,6 +54,15 @@ def test_examples_run(page, request, monkeypatch):
             blocks = [code.replace('"cuda"', '"cpu"') for code in blocks]
     for code in blocks:
         names = run(code, names)
+
+
+def test_textbook_models_stand_alone_in_15_lines():
+    blocks = examples_under("models.md", "Making a model")
+    programs = [pair for pair in pairwise(blocks) if "def outcomes" in pair[0]]
+    assert len(programs) == 2
+    for program, answer in programs:
+        assert len(program.splitlines()) <= 15
+        run(answer, run(program, {}))
 
 
 def test_every_estimator_has_a_use_and_a_formula():

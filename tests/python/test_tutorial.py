@@ -1,4 +1,4 @@
-"""The tutorial's commands print what it shows. test_docs.py runs its Python."""
+"""The commands on these pages print what is shown. test_docs.py runs their Python."""
 
 import os
 import re
@@ -22,11 +22,12 @@ def commands(page):
 
 @pytest.mark.skipif(not COMMAND, reason="needs BACKSWEEP_COMMAND, or backsweep on PATH")
 @pytest.mark.skipif(os.name == "nt", reason="the commands are for a POSIX shell")
-def test_commands_print_what_is_shown(tmp_path):
+@pytest.mark.parametrize("page", ["tutorial.md", "model-commands.md"])
+def test_commands_print_what_is_shown(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "backsweep").symlink_to(os.path.abspath(COMMAND))
     environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    listed = list(commands((ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")))
+    listed = list(commands((ROOT / "docs" / page).read_text(encoding="utf-8")))
     assert listed
     for command, shown, status in listed:
         done = subprocess.run(
