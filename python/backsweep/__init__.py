@@ -14,15 +14,14 @@
 - ``plot``, ``gymnasium``, ``sb3`` and ``verl`` load when they are first used.
 
 Index ``t`` is one call of ``env.step``: ``rewards[t]`` is R(t+1), ``values[t]`` is V(S(t)), and
-``terminated[t]`` and ``truncated[t]`` are what that call returned. ``help(backsweep.returns)``
-explains the keywords that the estimators share.
+``terminated[t]`` and ``truncated[t]`` are what that call returned.
 """
 
 import importlib as _importlib
 import sys as _sys
 import typing as _typing
 
-from . import mdp, testing
+from . import _help, mdp, testing
 from ._audit import audit, probe
 from ._audit.report import Finding, Formula, Report
 from ._config import get_num_threads, set_num_threads, show_config
@@ -78,6 +77,9 @@ __all__ = [
     "vtrace",
     "whiten",
 ]
+
+for _module in (__name__, mdp.__name__, testing.__name__):
+    _help.polish(_module)
 
 # These stay out of __all__, so that a star import needs no optional package.
 if _typing.TYPE_CHECKING:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._frameworks.rollouts import as_array, as_flags, beside, following, library_of
+from ._help import polish
 from ._messages import brief
 from ._types import Array, ArrayLike, NumberOrArray
 
@@ -273,3 +274,6 @@ def _with_rows(batch: Any, rows: dict[int, Any], space: Any) -> Any:
     return library_of(batch).stack(
         [beside(batch, rows.get(env, row), batch.dtype) for env, row in enumerate(batch)]
     )
+
+
+polish(__name__)

@@ -34,8 +34,13 @@ def nstep_returns(
         values: The value of the state before each step, with ``bootstrap`` after the last. Leave
             out both if you give ``next_values``.
         n: The most rewards in a window, at least 1. Masked steps do not count.
+        bootstrap: The value after a sequence's last step: a number, or one per sequence. Give this
+            or ``next_values``.
 
     The other keywords are those of :func:`returns`.
+
+    Returns:
+        The targets, in an array like ``rewards``.
     """
     return runner()(
         "nstep_returns",
@@ -91,9 +96,10 @@ def nstep_transitions(
             the GPU.
         size: The steps that the buffer holds; by default all. The other slots give 0, 0 and -1,
             and no sample may pick them.
+        truncated: The episode was cut off at this step, so a window stops. It needs no values.
+        out: Three arrays of the results' shape and types to write into.
 
-    Nothing is bootstrapped, so ``truncated`` needs no values. The other keywords are those of
-    :func:`returns`.
+    The other keywords are those of :func:`returns`.
 
     Returns:
         ``(rewards, discounts, last)``, each shaped like ``at`` or ``rewards[index]``, or else like

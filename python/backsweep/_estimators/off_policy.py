@@ -37,11 +37,13 @@ def vtrace(
         values: The value of the state before each step, in exactly the shape of ``rewards``.
         log_ratios: ``log(target probability / behaviour probability)`` of each action taken.
             Infinities are fine.
-        lam: The trace decay, in [0, 1].
+        lam: The trace decay, in [0, 1]. Like ``gamma``, it may be an array.
         rho_max: The limit on the weight of each error. All three limits may be infinite.
         c_max: The limit on the weight of the trace.
         pg_rho_max: The limit on the weight of each advantage.
-        bootstrap: The value after a sequence's last step. Give this or ``next_values``.
+        bootstrap: The value after a sequence's last step: a number, or one per sequence. Give this
+            or ``next_values``.
+        out: Two arrays of the results' shape and type to write into. They may not overlap an input.
 
     The other keywords are those of :func:`returns`.
 
@@ -106,10 +108,15 @@ def retrace(
             last. May be None if you give ``next_values``.
         log_ratios: ``log(target probability / behaviour probability)`` of each action taken.
             Infinities are fine.
-        lam: The trace decay, in [0, 1].
+        lam: The trace decay, in [0, 1]. Like ``gamma``, it may be an array.
         c_max: The limit on the weight of the trace. It may be infinite.
+        bootstrap: The value after a sequence's last step: a number, or one per sequence. Give this
+            or ``next_values``.
 
     The other keywords are those of :func:`returns`.
+
+    Returns:
+        The targets, in an array like ``rewards``.
     """
     return runner()(
         "retrace",
@@ -151,6 +158,7 @@ def q_targets(
     [5.0, 2.0]
 
     Args:
+        rewards: One for each transition.
         next_q: Q in each next state: the shape of ``rewards``, and a last axis of actions.
         gamma: The discount, in [0, 1]: a number, or an array such as the ``discounts`` of
             :func:`nstep_transitions`.
@@ -159,6 +167,9 @@ def q_targets(
         policy: For expected SARSA, instead of ``select_q``: each action's weight, used as it is.
         legal: False for the actions to hide. Any axis may have size 1.
         out: An array of the result's shape and type to write into.
+
+    Returns:
+        The targets, in an array like ``rewards``.
     """
     if is_single(rewards):
         arrays = {"terminated": terminated, "select_q": select_q, "policy": policy, "legal": legal}

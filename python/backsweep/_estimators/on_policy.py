@@ -28,11 +28,12 @@ def gae(
     [1.25, 1.0]
 
     Args:
-        rewards: ``rewards[t]`` is what call ``t`` of ``env.step`` returned.
         values: The value of the state before each step, in exactly the shape of ``rewards``.
-        gamma: The discount, in [0, 1].
         lam: The trace decay, in [0, 1]: 0 gives TD errors, 1 gives returns minus values.
-        bootstrap: The value after a sequence's last step. Give this or ``next_values``.
+            Like ``gamma``, it may be an array.
+        bootstrap: The value after a sequence's last step: a number, or one per sequence. Give this
+            or ``next_values``.
+        out: Two arrays of the results' shape and type to write into. They may not overlap an input.
 
     The other keywords are those of :func:`returns`.
 
@@ -85,8 +86,14 @@ def lambda_returns(
         values: The value of the state before each step, with ``bootstrap`` after the last. Leave
             out both if you give ``next_values``.
         lam: The trace decay, in [0, 1]: 0 gives :func:`td_targets`, 1 gives :func:`returns`.
+            Like ``gamma``, it may be an array.
+        bootstrap: The value after a sequence's last step: a number, or one per sequence. Give this
+            or ``next_values``.
 
     The other keywords are those of :func:`returns`.
+
+    Returns:
+        The targets, in an array like ``rewards``.
     """
     return runner()(
         "lambda_returns",
@@ -129,8 +136,13 @@ def td_targets(
     Args:
         values: The value of the state before each step, with ``bootstrap`` after the last. Leave
             out both if you give ``next_values``.
+        bootstrap: The value after a sequence's last step: a number, or one per sequence. Give this
+            or ``next_values``.
 
     The other keywords are those of :func:`returns`.
+
+    Returns:
+        The targets, in an array like ``rewards``.
     """
     return runner()(
         "td_targets",

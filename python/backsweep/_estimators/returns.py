@@ -28,7 +28,8 @@ def returns(
 
     Args:
         rewards: ``rewards[t]`` is what call ``t`` of ``env.step`` returned.
-        gamma: The discount, in [0, 1]: a number, or an array shaped like the flags.
+        gamma: The discount, in [0, 1]: a number, or an array with one for each step, shaped like
+            ``rewards`` with any axes at size 1.
         axis: The time axis. Only 1-D input may leave it out.
         offsets: For packed 1-D input: sequence ``i`` is ``offsets[i]:offsets[i + 1]``.
         terminated: The episode really ended at this step, so what follows is worth 0. Like every
@@ -88,6 +89,9 @@ def scan(
         initial: ``y`` just outside the sequence: a number, or one per sequence.
 
     The other keywords are those of :func:`returns`.
+
+    Returns:
+        ``y``, in an array like ``x``.
     """
     return runner()(
         "scan",
@@ -115,11 +119,14 @@ def episode_returns(
 ) -> Episodes:
     """A row for each episode: where it starts, its length, its return and how it ended.
 
-    Nothing is bootstrapped, so ``truncated`` needs no values. The keywords are those of
-    :func:`returns`; the arrays in ``out`` must have exactly as many rows as there are episodes.
-
     >>> episode_returns([1, 2, 3], terminated=[0, 1, 0]).returns.tolist()
     [3.0, 3.0]
+
+    Args:
+        truncated: The episode was cut off at this step. Nothing is bootstrapped.
+        out: Five arrays to write into, with exactly as many rows as there are episodes.
+
+    The other keywords are those of :func:`returns`.
 
     Returns:
         The columns ``(sequence, start, length, returns, ending)``.

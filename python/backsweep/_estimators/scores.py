@@ -47,6 +47,9 @@ def add_scores(
         scores: A number, or one per sequence. A sequence with no step drops its score.
 
     The other keywords are those of :func:`returns`.
+
+    Returns:
+        An array like ``rewards``.
     """
     return runner()(
         "add_scores", out, rewards=rewards, scores=scores, axis=axis, offsets=offsets, mask=mask

@@ -115,7 +115,13 @@ class Model:
 
         The arguments have one shape, with an element for each step, in any order. A state offers
         only the actions that were tried there, and one in which no step starts is worth 0.
-        ``actions=None`` gives a reward process.
+
+        Args:
+            states: The state in which each step began.
+            actions: Its action. None gives a reward process.
+            rewards: Its reward.
+            next_states: The state after it.
+            terminated: True where the episode really ended at the step.
         """
         found = _labelled_rows.of_steps(states, actions, rewards, next_states, terminated)
         return cls._of_rows(*found)

@@ -223,13 +223,15 @@ def solve(
 ) -> Solution:
     """Find the optimal values, with a proven error, and a policy that earns them.
 
-    The arguments and errors are those of :func:`evaluate`. With ``minimize`` the rewards are costs,
-    and the values are the least that a policy can pay.
-
     >>> lake = Model.from_arrays([[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0, 1]]], [[2, 10], [0, 1]])
     >>> best = solve(lake, gamma=0.9)
     >>> best.values.round(4).tolist(), best.policy.tolist()
     ([55.0, 45.0], [1, 0])
+
+    Args:
+        minimize: The rewards are costs, and the values are the least that a policy can pay.
+
+    The other keywords are those of :func:`evaluate`.
     """
     inputs, outputs = _prepare(model, gamma, tol, rtol, horizon, terminal_values)
     inputs["minimize"] = flag(minimize, "minimize")

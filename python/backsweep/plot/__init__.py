@@ -5,6 +5,7 @@ the figure or changes Matplotlib's settings.
 """
 
 from .._extras import needs_extra as _needs_extra
+from .._help import polish as _polish
 
 with _needs_extra("plot", "matplotlib"):
     from ._audit import audit
@@ -13,3 +14,5 @@ with _needs_extra("plot", "matplotlib"):
     from ._spread import spread
 
 __all__ = ["audit", "grid", "returns", "spread"]
+
+_polish(__name__)
