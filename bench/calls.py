@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 import workloads
 from workloads import GAMMA, LAM, STEPS_PER_END, Layout
@@ -23,6 +24,7 @@ OUTPUT_TYPES = {
     "gae": (np.float32, np.float32),
     "vtrace": (np.float32, np.float32),
     "nstep_transitions": (np.float32, np.float32, np.int64),
+    "turn_ends": (np.bool_,),
 }
 TOOL_SPANS = 4  # In each response, and together about a tenth of it.
 
@@ -59,6 +61,26 @@ def replay_sample(layout: Layout, batch: int, n: int) -> Call:
     args = over_time("nstep_transitions", layout, n=n).args
     at = np.random.default_rng(2).integers(args["rewards"].size, size=batch)
     return _call("nstep_transitions", (batch,), **args, at=at, head=layout.shape[layout.axis] // 3)
+
+
+def replay_sample_by_axis(layout: Layout, batch: int, n: int) -> Call:
+    call = replay_sample(layout, batch, n)
+    call.args["index"] = divmod(call.args.pop("at"), layout.shape[1])
+    return call
+
+
+def projection(estimator: str, batch: int, atoms: int) -> Call:
+    generator = np.random.default_rng(0)
+    support = np.linspace(-10, 10, atoms, dtype=np.float32)
+    rewards = generator.standard_normal(batch, np.float32)
+    if estimator == "two_hot":
+        return _call(estimator, (batch, atoms), x=rewards, support=support)
+    args = {
+        "rewards": rewards,
+        "next_probs": generator.dirichlet(np.ones(atoms), batch).astype(np.float32),
+        "terminated": generator.random(batch) < 1 / STEPS_PER_END,
+    }
+    return _call(estimator, (batch, atoms), **args, support=support, gamma=GAMMA)
 
 
 def q_targets(batch: int, actions: int, chooser: str | None) -> Call:
@@ -98,6 +120,20 @@ def add_scores(layout: Layout) -> Call:
 def whiten(layout: Layout) -> Call:
     x = workloads.rollout(layout, ends=False).rewards
     return _call("whiten", layout.shape, x=x, mask=token_mask(layout), eps=1e-8)
+
+
+def on_turns(estimator: str, per: str | None, layout: Layout, mask_type: DTypeLike) -> Call:
+    args: dict[str, Any] = {"mask": token_mask(layout).astype(mask_type), "axis": layout.axis}
+    if estimator == "turn_ends":
+        return _call(estimator, layout.shape, **args)
+    turns = [TOOL_SPANS + 1] if per == "turn" else []
+    parts = (*layout.shape[: layout.axis], *turns, *layout.shape[layout.axis + 1 :])
+    generator = np.random.default_rng(0)
+    if estimator == "spread":
+        values = generator.standard_normal(parts, np.float32)
+        return _call(estimator, layout.shape, **args, values=values, per=per)
+    x = generator.standard_normal(layout.shape, np.float32)
+    return _call(estimator, parts, **args, x=x, per=per, turns=turns[0] if turns else None)
 
 
 def token_mask(layout: Layout) -> np.ndarray:

@@ -22,6 +22,8 @@ SECTIONS = {
     "statistics": "moments, reward scaling, and groups with an axis or weights",
     "jit": "GAE and its gradient under jax.jit, against rlax",
     "tokens": "masked GAE on language-model responses",
+    "turns": "turn_ends, totals and spread, against Numba and JAX",
+    "distributions": "two_hot and categorical_targets, against Numba and rlax",
     "packed": "offsets against a rectangle",
     "windows": "n = 1000 against n = 16",
     "replay": "sampling a large ring buffer against a small one",
@@ -42,7 +44,7 @@ SECTIONS = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="sections:\n" + "\n".join(f"  {name:10}{job}" for name, job in SECTIONS.items()),
+        epilog="sections:\n" + "\n".join(f"  {name:15}{job}" for name, job in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("sections", nargs="*", metavar="section", help="default: all")

@@ -7,7 +7,7 @@ import numpy as np
 from harness.contender import Contender
 
 # As a share of the largest result. The peers sum float32 data in float32.
-TOLERANCES = {"float32": 1e-5, "float64": 1e-11, "int64": 0}
+TOLERANCES = {"float32": 1e-5, "float64": 1e-11, "int64": 0, "bool": 0}
 NO_INDEX = -2  # -1 is a result: that of a masked step.
 
 
@@ -42,7 +42,7 @@ def _difference(got: np.ndarray, wanted: np.ndarray, tolerance: float | None) ->
         return f"{got.dtype}{list(got.shape)} against {wanted.dtype}{list(wanted.shape)}"
     if tolerance is None:
         tolerance = TOLERANCES[wanted.dtype.name]
-    errors = np.abs(got - wanted)
+    errors = got != wanted if got.dtype == bool else np.abs(got - wanted)
     worst = np.unravel_index(np.argmax(errors), errors.shape)  # A NaN counts as the largest.
     if errors[worst] <= tolerance * np.abs(wanted).max():
         return None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -105,6 +106,22 @@ def q_targets(call: Call) -> Contender:
         return learn(jnp.zeros_like(next_q), 0, reward, _discounts(terminated), next_q, *chooser)
 
     return jitted(jax.vmap(of_step), call.pick("rewards", "terminated", "next_q", *choosers))
+
+
+def two_hot(call: Call) -> Contender:
+    x, support = call.pick("x", "support")
+    limits = float(support[0]), float(support[-1])
+    contender = jitted(lambda x: rlax.transform_to_2hot(x, *limits, len(support)), (x,))
+    return replace(contender, tolerance=1e-3)  # rlax adds 1e-5 to each gap
+
+
+def categorical_targets(call: Call) -> Contender:
+    def of_step(reward: Array, terminated: Array, next_probs: Array, support: Array) -> Array:
+        moved = reward + _discounts(terminated) * support
+        return rlax.categorical_l2_project(moved, next_probs, support)
+
+    arrays = call.pick("rewards", "terminated", "next_probs", "support")
+    return replace(jitted(jax.vmap(of_step, (0, 0, 0, None)), arrays), tolerance=1e-4)
 
 
 def _discounts(terminated: Array) -> Array:

@@ -42,14 +42,21 @@ def run(bench: Bench) -> None:
         others=["Numba", "rlax"],
     )
     for label, make_call, chosen in _rows():
-        if bench.wants(label):
-            call = make_call()
-            rivals = peers.contenders(chosen, call.estimator, call)
-            timings = bench.check_and_time(label, [subject.of(call), *rivals], call.outputs)
-            if len(rivals) == len(chosen):
-                theirs = (timings[rival.name] for rival in rivals)
-                timings["the faster"] = min(theirs, key=lambda timing: timing.seconds)
-            table.row(label, timings, at_least(1))
+        against_the_faster(bench, table, label, make_call, chosen)
+
+
+def against_the_faster(
+    bench: Bench, table: Comparison, label: str, make_call: Callable[[], Call], chosen: Sequence[Peer]
+) -> None:
+    if not bench.wants(label):
+        return
+    call = make_call()
+    rivals = peers.contenders(chosen, call.estimator, call)
+    timings = bench.check_and_time(label, [subject.of(call), *rivals], call.outputs)
+    if len(rivals) == len(chosen):
+        theirs = (timings[rival.name] for rival in rivals)
+        timings["the faster"] = min(theirs, key=lambda timing: timing.seconds)
+    table.row(label, timings, at_least(1))
 
 
 def _rows() -> Iterator[tuple[str, Callable[[], Call], Sequence[Peer]]]:
@@ -60,6 +67,9 @@ def _rows() -> Iterator[tuple[str, Callable[[], Call], Sequence[Peer]]]:
         for batch in (256, 4096):
             label = f"nstep_transitions, {batch} of {layout}"
             yield label, partial(calls.replay_sample, layout, batch, n=5), [NUMBA_REPLAY]
+    for batch in (256, 4096):
+        label = f"nstep_transitions, {batch} by index= of {RINGS[0]}"
+        yield label, partial(calls.replay_sample_by_axis, RINGS[0], batch, n=5), [NUMBA_REPLAY]
     for name, chooser in Q_CHOOSERS.items():
         for shape in Q_SHAPES:
             label = f"q_targets, {name}, [steps, actions] = {list(shape)}"
