@@ -60,6 +60,23 @@ def _every_transition(
             sums[row, column], weights[row, column], last[row, column] = total, weight, t + used - 1
 
 
+@numba.njit(inline="always")
+def _ring_window(
+    rewards: Array, terminated: Array, n: int, axis: int, head: int, row: int, column: int
+) -> tuple[np.floating, np.floating, int]:
+    steps = rewards.shape[axis]
+    total, weight, t = ZERO, ONE, 0
+    for _ in range(n):
+        t = column if axis else row
+        total += weight * rewards[row, column]
+        weight = ZERO if terminated[row, column] else weight * DISCOUNT
+        following = 0 if t + 1 == steps else t + 1
+        if weight == ZERO or following == head:
+            break
+        row, column = (row, following) if axis else (following, column)
+    return total, weight, t
+
+
 @numba.njit(cache=True)
 def _sampled_transitions(
     rewards: Array,
@@ -72,19 +89,28 @@ def _sampled_transitions(
     weights: Array,
     last: Array,
 ) -> None:
-    steps = rewards.shape[axis]
     for sample in range(len(at)):
         row, column = divmod(at[sample], rewards.shape[1])
-        total, weight, t = ZERO, ONE, 0
-        for _ in range(n):
-            t = column if axis else row
-            total += weight * rewards[row, column]
-            weight = ZERO if terminated[row, column] else weight * DISCOUNT
-            following = 0 if t + 1 == steps else t + 1
-            if weight == ZERO or following == head:
-                break
-            row, column = (row, following) if axis else (following, column)
-        sums[sample], weights[sample], last[sample] = total, weight, t
+        window = _ring_window(rewards, terminated, n, axis, head, row, column)
+        sums[sample], weights[sample], last[sample] = window
+
+
+@numba.njit(cache=True)
+def _indexed_transitions(
+    rewards: Array,
+    terminated: Array,
+    n: int,
+    axis: int,
+    head: int,
+    rows: Array,
+    columns: Array,
+    sums: Array,
+    weights: Array,
+    last: Array,
+) -> None:
+    for sample in range(len(rows)):
+        window = _ring_window(rewards, terminated, n, axis, head, rows[sample], columns[sample])
+        sums[sample], weights[sample], last[sample] = window
 
 
 @numba.njit(cache=True)
@@ -130,6 +156,10 @@ def nstep_transitions(call: Call) -> Contender:
     if "at" in call.args:
         loop = _sampled_transitions
         arguments = call.pick("rewards", "terminated", "n", "axis", "at", "head") + call.outputs
+    elif "index" in call.args:
+        loop = _indexed_transitions
+        arguments = call.pick("rewards", "terminated", "n", "axis", "head")
+        arguments += call.args["index"] + call.outputs
     else:
         loop = _every_transition
         flat = tuple(array.ravel() for array in call.pick("rewards", "terminated"))

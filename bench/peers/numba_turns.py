@@ -124,7 +124,9 @@ _SPREAD = {
 }
 
 
-def _bind(loops: tuple[numba.core.dispatcher.Dispatcher, ...], call: Call, *names: str) -> Contender:
+def _bind(
+    loops: tuple[numba.core.dispatcher.Dispatcher, ...], call: Call, *names: str
+) -> Contender:
     loop, arguments = loops[call.args["axis"]], call.pick(*names) + call.outputs
     return Contender("Numba", lambda: loop(*arguments), answer=lambda _: call.outputs)
 

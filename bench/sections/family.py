@@ -46,7 +46,11 @@ def run(bench: Bench) -> None:
 
 
 def against_the_faster(
-    bench: Bench, table: Comparison, label: str, make_call: Callable[[], Call], chosen: Sequence[Peer]
+    bench: Bench,
+    table: Comparison,
+    label: str,
+    make_call: Callable[[], Call],
+    chosen: Sequence[Peer],
 ) -> None:
     if not bench.wants(label):
         return

@@ -1,39 +1,19 @@
 """Every Python example in the manual runs, and each recipe gives what its method defines."""
 
-import doctest
 import re
 from itertools import pairwise
-from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
 import pytest
 from backends import import_framework
+from manual import ROOT, examples, examples_under, run
 
 import backsweep
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OPTIONAL = ("gymnasium", "jax", "matplotlib", "pandas", "pyarrow", "stable_baselines3")
 KL_WEIGHT = VAPO_ALPHA = 0.05
-
-
-def examples(text):
-    return re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def examples_under(page, heading):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return examples(text.split(f"\n## {heading}\n")[1].split("\n## ")[0])
-
-
-def run(code, names):
-    if not code.startswith(">>>"):
-        exec(code, names)
-        return names
-    session = doctest.DocTestParser().get_doctest(code, names, "example", None, 0)
-    assert doctest.DocTestRunner().run(session, clear_globs=False).failed == 0
-    return session.globs
 
 
 @pytest.mark.parametrize(
