@@ -40,10 +40,14 @@ void *bsw_tile_room(const bsw_flat *flat, int64_t first, bsw_type type, void *bu
 
 void bsw_deliver_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_type type,
                       const void *room) {
-    if (!needs_buffer(flat, type)) return;
+    if (needs_buffer(flat, type)) bsw_write_tile(flat, first, count, type, room);
+}
+
+void bsw_write_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_type type,
+                    const void *from) {
     for (int64_t done = 0; done < count;) {
         const bsw_patch to = patch_at(flat, first + done, count - done);
-        bsw_convert_kernels()->scatter((const char *)room + done * type_size(type), type, &to);
+        bsw_convert_kernels()->scatter((const char *)from + done * type_size(type), type, &to);
         done += to.rows * to.columns;
     }
 }

@@ -19,6 +19,10 @@ void *bsw_tile_room(const bsw_flat *flat, int64_t first, bsw_type type, void *bu
 void bsw_deliver_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_type type,
                       const void *room);
 
+/* From a buffer, whatever the array's type and strides. */
+void bsw_write_tile(const bsw_flat *flat, int64_t first, int64_t count, bsw_type type,
+                    const void *from);
+
 /* The first element that is neither 0 nor 1, or -1. */
 int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t first, int64_t end);
 

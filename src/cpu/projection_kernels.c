@@ -3,6 +3,7 @@
  * vector takes a run of those at once. */
 #include "cpu/projection.h"
 
+#include "cpu/flat_tiles.h"
 #include "cpu/lanes.h"
 
 #include "formulas/two_hot.h"
@@ -146,9 +147,14 @@ BSW_INLINE bool write_target(merge *at, bool in_vectors) {
     return isfinite(sum_of_lanes(at->total) + at->mass);
 }
 
+static bool has_packed_out(const bsw_projection_job *job) {
+    const bsw_lines *out = &job->out;
+    return out->step_stride == 1 && out->first.ndim == 1 && out->first.axis[0].stride == job->atoms;
+}
+
 static void clear_states(const bsw_projection_job *job, int64_t first, int64_t end) {
     const bsw_lines *out = &job->out;
-    if (out->step_stride == 1 && out->first.ndim == 1 && out->first.axis[0].stride == job->atoms) {
+    if (has_packed_out(job)) {
         memset(row_of(out, BSW_ABSENT, first).data, 0,
                (size_t)((end - first) * job->atoms * type_size(out->first.type)));
         return;
@@ -177,6 +183,20 @@ BSW_INLINE void write_states(const bsw_projection_job *job, bsw_support support,
     }
 }
 
+/* Working out each state's addresses would take longer than its two shares. */
+BSW_INLINE void write_two_hots(const bsw_projection_job *job, bsw_support support, bsw_type type,
+                               int64_t first, int64_t end) {
+    double buffer[TILE_BYTES / sizeof(float)];
+    const void *x = bsw_read_tile(&job->rewards, first, end - first, type, buffer);
+    row out = row_of(&job->out, type, first);
+    for (int64_t at = 0; at < end - first; at++) {
+        const double number = read_element(type, x, at);
+        write_two_hot(&support, number, out);
+        if (BSW_RARELY(isnan(number))) fill(out, job->atoms, NAN);
+        out.data = (char *)out.data + (support.last + 1) * type_size(type);
+    }
+}
+
 static bool has_contiguous_rows(const bsw_lines *lines, int type) {
     return !lines->first.type || (lines->first.type == type && lines->step_stride == 1);
 }
@@ -186,12 +206,18 @@ static void project(const bsw_projection_job *job, const bsw_support *support, i
     const int type = job->out.first.type;
     const bool is_plain =
         has_contiguous_rows(&job->out, type) && has_contiguous_rows(&job->next_probs, type);
+    const bool are_two_hots = !job->next_probs.first.type && has_packed_out(job) &&
+                              (type == BSW_FLOAT64 || fits_float32(job->rewards.type));
     const int64_t per_tile = divide_up(TILE_BYTES, job->atoms * type_size(type));
     for (; first < end; first += per_tile) {
         const int64_t tile_end = smaller(first + per_tile, end);
         clear_states(job, first, tile_end);
         if (!is_plain) {
             write_states(job, *support, BSW_ABSENT, first, tile_end);
+        } else if (are_two_hots && type == BSW_FLOAT32) {
+            write_two_hots(job, *support, BSW_FLOAT32, first, tile_end);
+        } else if (are_two_hots) {
+            write_two_hots(job, *support, BSW_FLOAT64, first, tile_end);
         } else if (type == BSW_FLOAT32) {
             write_states(job, *support, BSW_FLOAT32, first, tile_end);
         } else {

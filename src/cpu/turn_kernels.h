@@ -6,9 +6,10 @@
 #include "cpu/isa.h"
 #include "cpu/turns.h"
 
-/* The most sequences that a walk takes side by side. Their state and a row of each array fit in 32
- * KiB of L1. */
-enum { BSW_TURN_STRIP = 512 };
+/* The most sequences that a walk takes side by side per turn: their state and a row of each array
+ * fit in 32 KiB of L1. Per sequence it takes a tile of them. Threads share no fewer than the
+ * narrowest. */
+enum { BSW_TURN_STRIP = 512, BSW_NARROWEST_STRIP = 64 };
 
 typedef struct {
     /* Each of these takes the sequences from `first` up to `end`, and returns the most turns in

@@ -7,7 +7,7 @@
 
 BSW_ISA_DISPATCH(bsw_turn_table, bsw_turn_kernels)
 
-enum { BATCH_ENTRIES = 32 * BSW_TILE_ENTRIES, NARROWEST_STRIP = 64 };
+enum { BATCH_ENTRIES = 32 * BSW_TILE_ENTRIES };
 
 /* An entry costs about a quarter of a step of a sweep. */
 static int threads_for(const bsw_turns *turns) {
@@ -88,8 +88,11 @@ static void write_ends(void *shared, int64_t first, int64_t end) {
     const bsw_flat *out = &job->entries.out;
     bsw_mask_buffer now, later;
     uint8_t buffer[BSW_TILE_ENTRIES];
-    for (; first < end; first += BSW_TILE_ENTRIES) {
-        const int64_t count = smaller(end - first, BSW_TILE_ENTRIES);
+    const bool in_place =
+        !needs_buffer(&job->entries.mask, BSW_BOOL) && !needs_buffer(out, BSW_BOOL);
+    const int64_t per_tile = in_place ? BATCH_ENTRIES : BSW_TILE_ENTRIES;
+    for (; first < end; first += per_tile) {
+        const int64_t count = smaller(end - first, per_tile);
         const int64_t followed = smaller(job->entries.count - job->width - first, count);
         const uint8_t *mask = bsw_read_mask(turns, first, count, &now);
         uint8_t *ends = bsw_tile_room(out, first, BSW_BOOL, buffer);
@@ -137,10 +140,11 @@ static int64_t walk_sequences(const bsw_turns *turns, bsw_turn_action action) {
     const bsw_turn_job *job = turns->job;
     if (job->sequences == 0) return 0;
     const int threads = threads_for(turns);
-    const int64_t share = divide_up(divide_up(job->sequences, threads), NARROWEST_STRIP);
+    const int64_t share = divide_up(divide_up(job->sequences, threads), BSW_NARROWEST_STRIP);
     walk all = {.turns = turns,
                 .action = action,
-                .strip = smaller(share * NARROWEST_STRIP, BSW_TURN_STRIP)};
+                .strip = smaller(share * BSW_NARROWEST_STRIP,
+                                 job->per_turn ? BSW_TURN_STRIP : BSW_TILE_ENTRIES)};
     all.strips = divide_up(job->width, all.strip);
     const int64_t tasks = job->sequences / job->width * all.strips;
     bsw_run_tasks(walk_tasks, &all, tasks, divide_up(BATCH_ENTRIES, job->entries.count / tasks + 1),
