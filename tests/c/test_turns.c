@@ -8,6 +8,7 @@
 static const family turn_families[] = {
     {"empty or tiny", 300, 0, 6, 0, 6},
     {"narrow", 100, 1, 40, 1, 150},
+    {"square", 12, 30, 200, 30, 200},
     {"many rows", 12, 500, 1500, 1, 9},
     {"rows of several tiles", 16, 1, 5, 2000, 7000},
 };
