@@ -18,7 +18,7 @@ def read(source: Any, decimal: str | None, names: Sequence[str] | None) -> objec
         require_file(source, "path")
         data, name = os.fsencode(source), os.fsdecode(source)
     elif hasattr(source, "read"):
-        data, name = source.read(), getattr(source, "name", None)
+        data, name = source.read(), getattr(source, "name", "")
         data = data.encode(errors="surrogateescape") if isinstance(data, str) else bytes(data)
         name = name if name and isinstance(name, str) else "the file"
     else:
