@@ -38,7 +38,8 @@ run_c_tests = "$(TOOLS)ctest" --test-dir $(1) --parallel $(JOBS) --output-on-fai
 PYTEST := "$(BIN)/python" -m pytest --numprocesses $(JOBS) --dist worksteal
 
 .PHONY: all run developer-build test-c test test-all test-extras extras lint bench install clean
-.PHONY: wheels test-wheels test-lowest explore lint-explore test-explore
+.PHONY: wheels test-wheels test-lowest
+.PHONY: explore lint-explore test-explore bench-explore explore-picture
 .NOTPARALLEL:
 
 all: $(NEEDS_CMAKE)
@@ -115,15 +116,24 @@ lint: developer-build $(VENV)/installed-lint
 explore: $(VENV)/installed-explore
 	@$(MAKE) --no-print-directory --jobs $(JOBS) -f explore/page.mk BIN="$(BIN)" BUILD=$(BUILD)
 
+# Also needs clang-tidy.
 lint-explore: $(VENV)/installed-test-explore
 	cd explore && export DENO_NO_UPDATE_CHECK=1 && "$(BIN)/deno" fmt --check && "$(BIN)/deno" lint && \
-		"$(BIN)/deno" check js
+		"$(BIN)/deno" check --quiet js
+	clang-tidy --quiet explore/c/*.c -- -std=c11 -Iinclude -Isrc -Icli -Wno-unknown-attributes
 
-# Also needs Chromium and unshare.
+# These three also need Chromium and unshare.
+OFFLINE := "$(BIN)/python" tests/python/loopback.py
 test-explore: explore $(NEEDS_CMAKE) $(VENV)/installed-test-explore
 	@$(call compile,$(BUILD),,backsweep_command)
-	$(IN_BUILD) BACKSWEEP_PAGE="$(abspath $(BUILD))/explore.html" \
-		"$(BIN)/python" tests/python/loopback.py -m pytest tests/explore
+	BACKSWEEP_COMMAND="$(COMMAND)" BACKSWEEP_PAGE="$(abspath $(BUILD))/explore.html" \
+		$(OFFLINE) -m pytest --numprocesses $(JOBS) tests/explore
+
+bench-explore: explore $(VENV)/installed-test-explore
+	$(OFFLINE) explore/frames.py $(BUILD)/explore.html
+
+explore-picture: explore $(VENV)/installed-test-explore
+	$(OFFLINE) explore/picture.py $(BUILD)/explore.html docs/explore.png
 
 # These need x86-64 Linux and micromamba, which supplies the compiler and each Python.
 wheels:
@@ -153,7 +163,7 @@ $(VENV)/installed-cmake: | $(VENV)/pyvenv.cfg
 	@touch $@
 
 # The tests import a small part of these, so compiling all their modules would be wasted.
-$(VENV)/installed-test-all: PIP_FLAGS := --no-compile
+$(VENV)/installed-test-all $(VENV)/installed-test-explore: PIP_FLAGS := --no-compile
 $(VENV)/installed-test-no-deps: PIP_FLAGS := --no-deps
 $(VENV)/installed-%: requirements/%.txt | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet $(PIP_FLAGS) -r $<

@@ -15,7 +15,7 @@ double bsw_seconds_now(void) { return milliseconds() / 1000; }
 int64_t bsw_usable_cpus(void) { return 1; }
 void bsw_yield_cpu(void) {}
 void bsw_prefer_huge_pages(void *memory, size_t size) { (void)memory, (void)size; }
-void bsw_write_urgently(const char *bytes, size_t size) { (void)bytes, (void)size; }
+void bsw_write_urgently(const char *text, size_t size) { (void)text, (void)size; }
 
 bool bsw_run_beside(void (*run)(void *), void *theirs, void *mine) {
     (void)run, (void)theirs, (void)mine;

@@ -1,7 +1,6 @@
 /* A model from the bytes of a file, and what it holds. */
 #include "page.h"
 
-#include "files/formats.h"
 #include "files/model_file.h"
 #include "terminal.h"
 
@@ -15,7 +14,7 @@ bsw_model *EXPORT(read_model)(const char *name, const char *bytes, size_t size) 
     bsw_model *model = NULL;
     bool ok = bsw_text_add(&text, (bsw_span){bytes, size}, &report);
     text.content = (bsw_span){bytes, size};
-    ok = ok && bsw_finish_delimited(&text, &report);
+    ok = ok && bsw_finish_model_text(&text, &report);
     if (ok) take_text(text.content.data, text.content.size);
     ok = ok && bsw_model_file_read(&file, &text, &(bsw_text_options){0}, &report) &&
          bsw_model_from_file(&file, &model, new_context(), &report) == BSW_OK;
@@ -47,7 +46,7 @@ void EXPORT(describe_model)(const bsw_model *model, int32_t *first_pairs) {
     }
 }
 
-/* A pair's first rows, each with its term of the look-ahead.  */
+/* A pair's first rows, each with its term of the look-ahead. */
 bool EXPORT(list_rows)(const bsw_model *model, int pair, int count, double gamma,
                        const double *values, int32_t *next, double *probabilities, double *rewards,
                        bool *terminated, double *terms) {

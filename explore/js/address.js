@@ -24,6 +24,11 @@ export class Address {
     this.fields = new URLSearchParams(text);
   }
 
+  /** This address, with what it lacks taken from another. @param {string} defaults */
+  over(defaults) {
+    return new Address(`${this.fields}&${defaults}`);
+  }
+
   /** @param {string} name */
   text(name, otherwise = "") {
     return this.fields.get(name) ?? otherwise;

@@ -49,12 +49,14 @@ function newChart(figure, across, up, title, height = 190) {
 /** On a scale of powers of ten. @param {HTMLElement} figure @param {import("./sweeps.js").Point[]} history */
 export function drawErrors(figure, history) {
   const sizes = history.flatMap(({ bound, error }) => [bound, error]).filter(Number.isFinite);
-  const high = Math.ceil(Math.log10(Math.max(...sizes, 1)));
+  const high = Math.ceil(Math.log10(Math.max(...sizes, 1)) - 0.01);
+  const least = Math.floor(Math.log10(Math.min(...sizes)));
+  const low = Math.max(Math.min(least, high - 3), -7);
   const last = roundStep(Math.max(history[history.length - 1].sweeps, 10));
   const { chart, x, y } = newChart(
     figure,
     { low: 0, high: last, step: roundStep(last / 5), label: number },
-    { low: -7, high, step: Math.ceil((high + 7) / 5), label: (power) => number(10 ** power, 1) },
+    { low, high, step: Math.ceil((high - low) / 5), label: (power) => number(10 ** power, 1) },
     "sweeps",
   );
   for (const line of /** @type {const} */ (["bound", "error"])) {
@@ -65,7 +67,7 @@ export function drawErrors(figure, history) {
     if (!points.length) continue;
     chart.append(
       svg("polyline", { class: line, points: points.join(" ") }),
-      svg("circle", { class: line, cx, cy, r: line === "bound" ? 4 : 2.5 }),
+      svg("circle", { class: line, cx, cy, r: line === "bound" ? 5 : 2 }),
     );
   }
 }

@@ -88,7 +88,7 @@ function drawAction({ model, task, ahead }, { state, pair, rows }, dot, spots) {
   const outcomes = rows.flatMap(({ next, probability, reward, ends }, at) => {
     const label = number(probability, 3) + (oneReward ? "" : ` (${signed(reward, 3)})`);
     const repeats = rows.slice(0, at).filter((row) => row.next === next).length;
-    const bend = (next === state ? 0.45 : 0.1) * (repeats % 2 ? -1 : 1) + (repeats ? -0.2 : 0);
+    const bend = (next === state ? -0.4 : 0.1) * (repeats % 2 ? -1 : 1) + (repeats ? -0.2 : 0);
     return arrow(dot, spots[next], label, bend, ends);
   });
   const reward = oneReward ? signed(rows[0].reward, 4) : "";
@@ -104,14 +104,31 @@ function drawAction({ model, task, ahead }, { state, pair, rows }, dot, spots) {
   );
 }
 
+/** The first other state that it can lead to. @param {Action} action */
+const headingOf = ({ state, rows }) => rows.find(({ next }) => next !== state)?.next;
+
+/**
+ * Actions that go the same way get a lane each. Those with more arrows need the room of the outer.
+ * @param {Action} action @param {Action[]} actions
+ */
+function laneOf(action, actions) {
+  const alike = actions
+    .filter((other) => other.state === action.state && headingOf(other) === headingOf(action))
+    .sort((a, b) => a.rows.length - b.rows.length);
+  return { lane: alike.indexOf(action), lanes: alike.length };
+}
+
 /** @param {Scene} scene @param {Action[]} actions @param {Spot[]} spots @param {Spot} centre */
 function drawActions(scene, actions, spots, centre) {
-  const dots = actions.map(({ state, rows }) => {
-    const from = spots[state];
-    const other = rows.find(({ next }) => next !== state);
-    if (!other) return toward(from, centre, -RADIUS - 68);
-    const to = spots[other.next];
-    return toward(from, to, 0.45 * apart(from, to), spots.length < 3 ? 80 : 45);
+  const dots = actions.map((action) => {
+    const from = spots[action.state];
+    const heading = headingOf(action);
+    const { lane, lanes } = laneOf(action, actions);
+    if (heading === undefined) {
+      return toward(from, centre, -RADIUS - 68, 100 * (lane - (lanes - 1) / 2));
+    }
+    const aside = lanes > 1 ? 25 + 80 * lane : spots.length < 3 ? 70 : 35;
+    return toward(from, spots[heading], apart(from, spots[heading]) / 2, aside);
   });
   spread(dots, spots, 2 * centre.x, 2 * centre.y);
   return actions.map((action, at) => drawAction(scene, action, dots[at], spots));
@@ -170,7 +187,7 @@ export function drawGraph(figure, scene, selected = 0) {
   const rows = actions.flatMap((action) => action.rows);
   const small = total <= SMALL.states && actions.length <= SMALL.actions &&
     rows.length <= SMALL.rows;
-  const height = total <= 2 && !narrow ? 250 : 480;
+  const height = narrow ? 480 : total <= 2 ? 290 : states.length > 10 ? Math.min(width, 580) : 480;
   const centre = { x: width / 2, y: height / 2 };
   const margin = !small ? RADIUS + 16 : total <= 2 ? 145 : narrow ? 55 : 110;
   const first = narrow || total > 2 ? -Math.PI / 2 : Math.PI;

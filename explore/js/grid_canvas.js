@@ -228,12 +228,12 @@ class Painter {
     pen.lineWidth = Math.max(side / 40, 1.5);
     pen.beginPath();
     pen.moveTo(...off(a, 0.25, 0.3));
-    pen.bezierCurveTo(...off(a, 0.6, 0.58), ...off(b, -0.7, 0.58), ...off(b, -0.3, 0.35));
+    pen.bezierCurveTo(...off(a, 0.6, 0.42), ...off(b, -0.7, 0.45), ...off(b, -0.3, 0.35));
     pen.stroke();
     pen.beginPath();
-    pen.moveTo(...off(b, -0.2, 0.29));
-    pen.lineTo(...off(b, -0.35, 0.3));
-    pen.lineTo(...off(b, -0.29, 0.41));
+    pen.moveTo(...off(b, -0.19, 0.32));
+    pen.lineTo(...off(b, -0.34, 0.29));
+    pen.lineTo(...off(b, -0.31, 0.42));
     pen.fill();
   }
 

@@ -25,6 +25,7 @@ import {
   cellAt,
   DIRECTIONS,
   hasChoice,
+  isBroad,
   lineOfCells,
   modelFile,
   nameOf,
@@ -61,7 +62,7 @@ function rebuild(firstValue = (at) => sweeps.values[sweeps.states[at]] ?? 0) {
 
 /** @param {Address} given */
 export function load(given) {
-  const address = given.text("size") ? given : new Address(PRESETS["5x5"]);
+  const address = given.text("size") ? given : given.over(PRESETS["5x5"]);
   const read = readWorld(address);
   const policy = address.word("policy", choices("policy"));
   const show = address.word("show", choices("show"));
@@ -101,10 +102,15 @@ function drawControls() {
   drawLegend(byId("legend"), sweeps.scale);
 }
 
+/** The tree stays in sight, whether it is beside the grid or under it. */
+function mostHeight() {
+  return Math.max(innerHeight - (isBroad(world) ? 600 : 330), 18 * world.height, 320);
+}
+
 function drawBoard() {
   const show = choice("show") === "q" ? "q" : "values";
   const picture = { sweeps, values: sweeps.values, selected, pointed, path: runs.path() };
-  drawGrid(board, { ...picture, show }, Math.max(innerHeight - 330, 18 * world.height, 340));
+  drawGrid(board, { ...picture, show }, mostHeight());
   const at = pointed < 0 ? selected : pointed;
   if (sweeps.states[at] >= 0) drawTree(byId("grid-tree"), sweeps, sweeps.states[at], DIGITS);
   else tell("grid-tree", `${nameOf(world, at)} is a ${world.cells[at].kind}: nobody stands there.`);
@@ -145,6 +151,7 @@ function drawValues() {
 }
 
 export function draw() {
+  byId("grid-view").classList.toggle("broad", isBroad(world));
   drawControls();
   drawValues();
   runs.draw();

@@ -6,7 +6,15 @@ import { byId } from "./dom.js";
 /** The library's refusal, in the command's words. */
 export class Refusal extends Error {}
 
-const decoder = new TextDecoder();
+/** A file that is not UTF-8 has most likely come from a spreadsheet on Windows. */
+function decode(/** @type {Uint8Array} */ bytes) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return new TextDecoder("windows-1252").decode(bytes);
+  }
+}
+
 /** What the latest call gave to take_text. @type {string[]} */
 let texts = [];
 /** What it wrote to standard error. @type {number[]} */
@@ -40,11 +48,11 @@ const page = {
   milliseconds: () => performance.now(),
   /** @param {number} text @param {number} size */
   take_text(text, size) {
-    texts.push(decoder.decode(new Uint8Array(memory.buffer, text, size)));
+    texts.push(decode(new Uint8Array(memory.buffer, text, size)));
   },
 };
 
-const code = Uint8Array.from(atob(byId("library").innerText), (letter) => letter.charCodeAt(0));
+const code = Uint8Array.from(atob(byId("library").textContent), (letter) => letter.charCodeAt(0));
 const { instance } = await WebAssembly.instantiate(code, { wasi_snapshot_preview1: system, page });
 const memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
 const c = /** @type {Record<string, (...numbers: number[]) => number>} */ (instance.exports);
@@ -77,8 +85,7 @@ function call(name, ...given) {
 }
 
 const messages = () =>
-  decoder
-    .decode(new Uint8Array(written))
+  decode(new Uint8Array(written))
     .replace(/^backsweep: /gm, "")
     .trimEnd();
 

@@ -74,6 +74,7 @@ model.onDrop(() => {
   choose("view", "model");
   show();
 });
+addEventListener("error", ({ message }) => tell("notice", `The page has failed. ${message}`));
 addEventListener("pointerdown", () => tell("notice", ""));
 addEventListener("resize", () => views[choice("view")].draw());
 addEventListener("hashchange", () => {

@@ -22,7 +22,7 @@ import { drawTree } from "./tree.js";
 const STATES_A_PAGE = 10;
 const MOST_IN_ADDRESS = 32 << 10;
 const encoder = new TextEncoder();
-const LAKE = encoder.encode(byId("lake").innerText);
+const LAKE = encoder.encode(byId("lake").textContent);
 
 /** The file as it came, which may be no model. @type {Uint8Array} */
 let bytes = LAKE;
@@ -173,12 +173,14 @@ export function draw() {
   }
   const problem = refusal || truth.refusal || ahead?.whyUnbounded;
   tell("model-problem", sentence(problem ?? ""));
+  enable("take-lookahead", readable && scene !== null);
+  enable("take-truth", readable && truth.result !== null);
+  enable("take-zeros", readable);
   if (!scene) return;
   tell("graph-note", drawGraph(byId("graph"), scene, selected));
   drawTable(scene);
   drawTree(byId("model-tree"), scene, selected, 5);
   tell("model-bound", bound(scene.ahead.bound));
-  enable("take-truth", truth.result !== null);
 }
 
 /** @param {() => unknown} change */

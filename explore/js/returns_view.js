@@ -20,7 +20,7 @@ import { backwardLoop, directSum, forwardLoop } from "./library.js";
 /** @typedef {import("./library.js").Step} Step */
 
 const MOST_STEPS = 12;
-const ENDS = { "": "goes on", terminated: "terminated", truncated: "cut off" };
+const ENDS = { terminated: "terminated", truncated: "cut off" };
 
 /** @type {Step[]} */
 let steps = [];
@@ -99,16 +99,24 @@ function runLoop() {
   });
 }
 
-/** The share of each step's reward in the loop's result at step t. @param {number} t */
+/** The share of each reward, and of a value after it, in the result at step t. @param {number} t */
 function sharesIn(t) {
   const { first, last } = episodeOf(t);
   const sum = directSum(forwards() ? rewardsOf(first, t).reverse() : futureOf(t), gamma);
-  return steps.map((_, at) => {
+  const share = (delay = 0) => ({ weight: sum.weights[delay], term: sum.terms[delay] });
+  return steps.map((step, at) => {
     const counts = forwards() ? at >= first && at <= t : at >= t && at <= last;
-    const delay = Math.abs(at - t);
-    return counts ? { weight: sum.weights[delay], term: sum.terms[delay] } : null;
+    const goesOn = counts && !forwards() && step.end === "truncated";
+    return {
+      reward: counts ? share(Math.abs(at - t)) : null,
+      after: goesOn ? share(at - t + 1) : null,
+    };
   });
 }
+
+/** @param {{weight: number, term: number} | null} share @param {number} amount */
+const spellShare = (share, amount) =>
+  share && `${number(share.weight, 4)} × ${factor(amount)} = ${number(share.term, 4)}`;
 
 /** @param {number[]} rewards */
 function spellSum(rewards) {
@@ -129,7 +137,8 @@ function newField(label, value, take) {
 function newCard(step, t) {
   const reward = newField(`reward of step ${t}`, step.reward, (value) => (step.reward = value));
   const value = newField(`value after step ${t}`, step.after, (value) => (step.after = value));
-  const options = Object.entries(ENDS).map(([value, text]) => html("option", { value }, text));
+  const ends = { "": t < steps.length - 1 ? "goes on" : "the last", ...ENDS };
+  const options = Object.entries(ends).map(([value, text]) => html("option", { value }, text));
   const end = html("select", { "aria-label": `end of step ${t}` }, ...options);
   end.value = step.end;
   end.addEventListener("change", () => edit(() => (step.end = end.value)));
@@ -138,6 +147,7 @@ function newCard(step, t) {
     result: html("div", { class: "result", "data-step": t }),
     link: html("div", { class: "link" }),
     share: html("div", { class: "share" }),
+    afterShare: html("div", { class: "after-share" }),
   };
   const card = html(
     "li",
@@ -147,7 +157,7 @@ function newCard(step, t) {
     parts.result,
     parts.link,
     parts.share,
-    html("div", { class: "end" }, end, parts.after),
+    html("div", { class: "end" }, end, parts.after, parts.afterShare),
   );
   return { card, ...parts };
 }
@@ -163,7 +173,7 @@ function drawChain(loop, order) {
   const shares = sharesIn(latest);
   const largest = Math.max(...steps.map((step) => Math.abs(step.reward))) || 1;
   byId("chain").className = choice("direction");
-  cards.forEach(({ card, after, result, link, share }, t) => {
+  cards.forEach(({ card, after, result, link, share, afterShare }, t) => {
     const known = order.indexOf(t) < done;
     card.className = known ? (t === latest ? "known latest" : "known") : "";
     card.classList.toggle("ended", Boolean(steps[t].end) && t < steps.length - 1);
@@ -171,13 +181,13 @@ function drawChain(loop, order) {
     const shown = known ? number(loop[t].result) : "?";
     fill(result, html("span", {}, `G[${t}]`), html("b", {}, shown));
     fill(link, loop[t].linked && html("span", {}, `× ${number(gamma)}`));
-    const part = shares[t];
+    const part = shares[t].reward;
     const [whole, kept] = [html("i"), html("i")];
     whole.style.width = `${(100 * Math.abs(steps[t].reward)) / largest}%`;
     kept.style.width = `${100 * (part?.weight ?? 0)}%`;
     whole.append(kept);
-    const text = part && `${number(part.weight, 4)} × ${factor(steps[t].reward)}`;
-    fill(share, whole, part ? `${text} = ${number(part.term, 4)}` : "nothing");
+    fill(share, whole, spellShare(part, steps[t].reward) ?? "nothing");
+    fill(afterShare, spellShare(shares[t].after, steps[t].after));
   });
   tell("shares", `The bars show how much of each reward reaches G[${latest}].`);
 }

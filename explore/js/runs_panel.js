@@ -5,6 +5,7 @@ import { byId, canvas, tell } from "./dom.js";
 import { bound, count, number, sentence } from "./format.js";
 import { drawGrid } from "./grid_canvas.js";
 import { attempt, distance } from "./library.js";
+import { isBroad } from "./world.js";
 
 const MOST_RUNS = 10000;
 const MOST_STEPS = 500000;
@@ -50,7 +51,7 @@ export function useSweeps(others) {
 export function select(state) {
   selected = state;
   if (!runs && !problem) start = state;
-  tell("runs-from", state < 0 ? "Choose a cell" : `From ${sweeps.model.states[state]}, send`);
+  tell("runs-from", state < 0 ? "Choose a cell" : `Runs from ${sweeps.model.states[state]}:`);
   for (const batch of BATCHES) enable(`send-${batch}`, state >= 0 && sweeps.truth.result !== null);
 }
 
@@ -103,12 +104,14 @@ function drawEstimates(method) {
   const { result, refusal } = runs?.learned[method] ?? { result: null, refusal: "" };
   const values = result ?? new Float64Array(sweeps.cells.length).fill(Number.NaN);
   const aim = (method === "qLearning" ? sweeps.optimum : sweeps.truth).result?.values;
-  const picture = { sweeps, values, selected: runs ? sweeps.cells[start] : -1 };
+  const picture = { sweeps, values, selected: runs ? sweeps.cells[start] : -1, path: path() };
   drawGrid(canvas(`${method}-map`), { ...picture, show: "colours" }, 200);
   tell(`${method}-estimate`, result ? number(result[start], 4) : "");
   const errors = result && aim && distance(result, aim);
   const against = aim && errors !== null && `against ${number(aim[start], 4)}`;
-  const furthest = `largest error ${number(errors ?? Number.NaN, 2)}`;
+  // Below this, the difference may be the true values' own error.
+  const largest = (errors ?? 0) < 1e-6 ? "under 1e−6" : number(errors ?? 0, 2);
+  const furthest = `largest error ${largest}`;
   tell(`${method}-error`, against ? `${against}\n${furthest}` : sentence(refusal));
 }
 
@@ -124,6 +127,8 @@ export function draw() {
     ? `No runs yet. They will follow ${policy}.`
     : "Runs need finite values.";
   tell("runs-summary", `${runs ? summarise(runs, value) : idle} ${problem}`.trim());
+  const maps = byId("learners");
+  maps.classList.toggle("stacked", maps.clientWidth < 480 || isBroad(sweeps.world));
   METHODS.forEach(drawEstimates);
   enable("clear-runs", runs !== null);
 }

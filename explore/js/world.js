@@ -52,6 +52,9 @@ export const isState = (cell) => cell.kind !== "wall" && cell.kind !== "cliff";
 /** Whether its actions are the four directions. @param {Cell} cell */
 export const hasChoice = (cell) => cell.kind === "open" || cell.kind === "reward";
 
+/** Whether it is drawn across the page. @param {World} world */
+export const isBroad = ({ width, height }) => width >= 9 && width >= 2 * height;
+
 /** @param {World} world @param {number} at */
 export const placeOf = ({ width }, at) => ({ x: at % width, y: Math.floor(at / width) });
 

@@ -1,0 +1,24 @@
+"""Takes the manual's picture of the page: python explore/picture.py PAGE.html PICTURE.png"""
+
+import sys
+from pathlib import Path
+
+from browser import chromium
+
+
+def main(file: Path, picture: Path) -> None:
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1300, "height": 730})
+        page.goto(f"{file.as_uri()}#view=grid&at=7")
+        for _ in range(18):
+            page.click("#sweep")
+        page.click("#send-1000")
+        page.wait_for_selector("#runs[aria-busy=false]")
+        page.evaluate("scrollTo(0, 0)")
+        runs = page.locator("#runs").evaluate("runs => runs.getBoundingClientRect().bottom")
+        clip = {"x": 0, "y": 0, "width": 1300, "height": runs + 10}
+        page.screenshot(path=picture, full_page=True, clip=clip)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]))
