@@ -38,7 +38,7 @@ run_c_tests = "$(TOOLS)ctest" --test-dir $(1) --parallel $(JOBS) --output-on-fai
 PYTEST := "$(BIN)/python" -m pytest --numprocesses $(JOBS) --dist worksteal
 
 .PHONY: all run developer-build test-c test test-all test-extras extras lint bench install clean
-.PHONY: wheels test-wheels test-lowest
+.PHONY: wheels test-wheels test-lowest site
 .PHONY: explore lint-explore test-explore bench-explore explore-picture
 .NOTPARALLEL:
 
@@ -134,6 +134,13 @@ bench-explore: explore $(VENV)/installed-test-explore
 
 explore-picture: explore $(VENV)/installed-test-explore
 	$(OFFLINE) explore/picture.py $(BUILD)/explore.html docs/explore.png
+
+# The manual. The API's pages are read from the built package.
+site: developer-build explore $(VENV)/installed-site
+	$(IN_BUILD) "$(BIN)/sphinx-build" --quiet --fail-on-warning --fresh-env --conf-dir docs/site \
+		--doctree-dir $(BUILD)/site-cache . $(BUILD)/site
+	cp $(BUILD)/site/README.html $(BUILD)/site/index.html
+	cp $(BUILD)/explore.html $(BUILD)/site
 
 # These need x86-64 Linux and micromamba, which supplies the compiler and each Python.
 wheels:

@@ -78,3 +78,28 @@ jobs:
         with:
           name: sdist
           path: dist/*.tar.gz
+
+  # To publish, set the repository's Pages source to GitHub Actions and run the workflow by hand.
+  site:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: make site
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: build/site
+
+  publish-site:
+    if: github.event_name == 'workflow_dispatch'
+    needs: site
+    runs-on: ubuntu-24.04
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4
