@@ -22,7 +22,7 @@ def commands(page):
 
 @pytest.mark.skipif(not COMMAND, reason="needs BACKSWEEP_COMMAND, or backsweep on PATH")
 @pytest.mark.skipif(os.name == "nt", reason="the commands are for a POSIX shell")
-@pytest.mark.parametrize("page", ["tutorial.md", "model-commands.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "logs.md", "model-commands.md"])
 def test_commands_print_what_is_shown(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "backsweep").symlink_to(os.path.abspath(COMMAND))

@@ -44,7 +44,7 @@ class Average(Tabular):
 
     @property
     def actions(self) -> Sequence[Any]:
-        """Likewise its actions."""
+        """The model's actions, whose order the arrays follow."""
         return self._model.actions
 
     def table(self) -> Table:

@@ -83,7 +83,7 @@ class Evaluation(Tabular):
 
     @property
     def actions(self) -> Sequence[Any]:
-        """Likewise its actions."""
+        """The model's actions, whose order the arrays follow."""
         return self._model.actions
 
     def table(self, per: Literal["state", "action"] = "state") -> Table:
@@ -113,6 +113,8 @@ class Evaluation(Tabular):
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Evaluation):
     """The optimal values, and a policy that earns them to within ``error_bound``.
+
+    It has all that an :class:`Evaluation` has, such as ``values`` and ``q``.
 
     Attributes:
         policy: For each state, an index into ``model.actions``; -1 where it has no actions.
