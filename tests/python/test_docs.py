@@ -37,7 +37,7 @@ def test_examples_run(page, request, monkeypatch):
 
 
 def test_textbook_models_stand_alone_in_15_lines():
-    blocks = examples_under("models.md", "Making a model")
+    blocks = examples_under("models.md", "From a function")
     programs = [pair for pair in pairwise(blocks) if "def outcomes" in pair[0]]
     assert len(programs) == 2
     for program, answer in programs:
