@@ -250,6 +250,6 @@ def test_input_that_is_likely_misread_gets_a_warning(recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match="straddle its rows; pass axis="):
         backsweep.group_advantages(np.ones((8, 3)), 4)
-    with pytest.warns(UserWarning, match="as index="):
-        pair = np.array([5, 7]), np.array([0, 2])
-        backsweep.nstep_transitions(np.ones((8, 3)), gamma=0.5, n=1, axis=0, at=pair)
+    for pair in [(np.array([5, 7]), np.array([0, 2])), ([5, 7], [0, 2])]:
+        with pytest.warns(UserWarning, match="as index="):
+            backsweep.nstep_transitions(np.ones((8, 3)), gamma=0.5, n=1, axis=0, at=pair)

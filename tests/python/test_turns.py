@@ -150,3 +150,25 @@ def test_under_compile_and_vmap(torch, rng):
         x, mask = rng.random((rows, 7), np.float32), rng.random((rows, 7)) < 0.6
         for transformed in (compiled, torch.vmap(round_trip)):
             assert_same(transformed(torch.tensor(x), torch.tensor(mask)), round_trip(x, mask))
+
+
+def test_vmap_may_give_all_the_sequences_of_a_row_one_number(jax, torch):
+    def spread(value, mask):
+        return backsweep.spread(value, per="sequence", mask=mask, axis=1)
+
+    values, masks = np.float32([2, 3, 4]), np.stack([MASK, 1 - MASK, MASK])
+    for vmap, convert in [(jax.vmap, jax.numpy.asarray), (torch.vmap, torch.tensor)]:
+        found = vmap(spread)(convert(values), convert(masks))
+        assert_array_equal(np.asarray(found), values[:, None, None] * masks)
+
+
+@pytest.mark.parametrize("name", ["totals", "spread"])
+def test_a_gradient_is_refused_and_never_lost(jax, torch, name):
+    def total(x):
+        return getattr(backsweep, name)(x, per="turn", mask=[1], **turns).sum()
+
+    turns = {"turns": 1} if name == "totals" else {}
+    with pytest.raises(ValueError, match="detach"):
+        total(torch.ones(1, requires_grad=True))
+    with pytest.raises(ValueError, match="stop_gradient"):
+        jax.grad(total)(jax.numpy.ones(1))

@@ -3,6 +3,7 @@
 import warnings
 
 from .._frameworks.indices import stack_index
+from .._frameworks.numpy_adapter import LISTS
 from .._types import Array, ArrayLike, NumberOrArray, Transitions
 from .runner import runner
 
@@ -105,7 +106,9 @@ def nstep_transitions(
         ``(rewards, discounts, last)``, each shaped like ``at`` or ``rewards[index]``, or else like
         ``rewards``.
     """
-    if isinstance(at, tuple) and any(getattr(each, "ndim", 0) for each in at):
+    if isinstance(at, tuple) and any(
+        isinstance(each, LISTS) or getattr(each, "ndim", 0) for each in at
+    ):
         warnings.warn(
             "at is a tuple of arrays, and every entry is read as a flat index; for one array to "
             "each axis, pass it as index=",

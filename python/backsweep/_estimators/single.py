@@ -17,7 +17,8 @@ def run_single(estimator: str, out: Array | None, shared: dict[str, Any], **arra
     try:
         results: Array = runner()(estimator, room, **batch, **shared)
     except ValueError as error:
-        error.args = (f"{error} (a single transition was given a first axis of size 1)",)
+        if "[" in str(error):  # it shows a shape or an index
+            error.args = (f"{error} (a single transition was given a first axis of size 1)",)
         raise
     return results.reshape(results.shape[1:]) if out is None else out
 

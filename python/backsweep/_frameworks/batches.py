@@ -6,10 +6,12 @@ from typing import Any
 from .table import ESTIMATORS, one_per_sequence
 
 
-def stacks(estimator: str, arrays: Collection[str], batched: Collection[str]) -> bool:
+def stacks(estimator: str, arrays: Collection[str], batched: Mapping[str, Any]) -> bool:
     row = ESTIMATORS[estimator]
     is_shared = any(row.forms[name] == "SHARED" for name in batched)
-    return row.lead in arrays and row.splits(arrays) and not is_shared
+    # Only the library knows what shape such a number stands for.
+    is_number = any(row.forms[name] == "OWN" and batched[name].ndim == 1 for name in batched)
+    return row.lead in arrays and row.splits(arrays) and not (is_shared or is_number)
 
 
 def stacked(
