@@ -10,13 +10,22 @@
 
 #include <math.h>
 
-enum { TILE_BYTES = 8192 }; /* are cleared at once, and are still in L1 when they are written */
+/* So much is cleared at once, and is still in L1 when it is written. */
+enum { TILE_BYTES = 16384, TILE_STATES = 128 };
+
+BSW_INLINE double clipped(const bsw_support *support, double x) {
+    return clipped_to(x, support->atom[0], support->atom[support->last]);
+}
+
+/* The place of `x` among the atoms if they are evenly spaced, rounding aside. */
+BSW_INLINE double guess_place(const bsw_support *support, double x) {
+    return clipped_to((x - support->atom[0]) * support->density, 0, (double)support->last);
+}
 
 /* The last atom that is at most `x`, which is inside the support. */
-BSW_INLINE int64_t atom_below(const bsw_support *support, double x) {
+BSW_INLINE int64_t atom_below(const bsw_support *support, double x, double guess) {
     const double *atom = support->atom;
-    /* Right for an evenly spaced support, rounding aside. */
-    int64_t found = (int64_t)clipped_to((x - atom[0]) * support->density, 0, (double)support->last);
+    int64_t found = (int64_t)guess;
     if (atom[found] <= x && !(atom[found + 1] <= x)) return found;
     found = 0;
     for (int64_t left = support->last + 1; left > 1; left -= left / 2)
@@ -57,10 +66,9 @@ BSW_NOINLINE void fill(row to, int64_t atoms, double number) {
         put(to, atom, number);
 }
 
-/* Here and below, `out` starts as zeros. */
-BSW_INLINE void write_two_hot(const bsw_support *support, double x, row out) {
-    x = clipped_to(x, support->atom[0], support->atom[support->last]);
-    const int64_t lower = atom_below(support, x);
+/* Here and below, `out` starts as zeros. `x` is inside the support. */
+BSW_INLINE void write_two_hot(const bsw_support *support, double x, double guess, row out) {
+    const int64_t lower = atom_below(support, x, guess);
     const double share = share_above(support, lower, x);
     put(out, smaller(lower + 1, support->last), share);
     put(out, lower, 1 - share);
@@ -128,9 +136,10 @@ BSW_INLINE bool write_target(merge *at, bool in_vectors) {
     const int64_t last = support->last;
     for (; next_moved(at) <= support->atom[0]; at->from++)
         at->mass += get(at->probs, at->from);
-    if (at->from == 0)
-        at->lower =
-            atom_below(support, clipped_to(next_moved(at), support->atom[0], support->atom[last]));
+    if (at->from == 0) {
+        const double lowest = clipped(support, next_moved(at));
+        at->lower = atom_below(support, lowest, guess_place(support, lowest));
+    }
     while (at->lower < last && at->from <= last) {
         const lanes single = in_vectors ? find_single_gaps(at) : 0;
         if (single == ALL_LANES) {
@@ -170,7 +179,7 @@ BSW_INLINE void write_states(const bsw_projection_job *job, bsw_support support,
         const row out = row_of(&job->out, type, state);
         bool is_known = !isnan(reward);
         if (ends_at(job, state)) {
-            write_two_hot(&support, reward, out);
+            write_two_hot(&support, clipped(&support, reward), guess_place(&support, reward), out);
         } else {
             merge at = {.support = &support,
                         .reward = splat(reward),
@@ -186,13 +195,16 @@ BSW_INLINE void write_states(const bsw_projection_job *job, bsw_support support,
 /* Working out each state's addresses would take longer than its two shares. */
 BSW_INLINE void write_two_hots(const bsw_projection_job *job, bsw_support support, bsw_type type,
                                int64_t first, int64_t end) {
-    double buffer[TILE_BYTES / sizeof(float)];
+    double buffer[TILE_STATES], inside[TILE_STATES], guesses[TILE_STATES];
     const void *x = bsw_read_tile(&job->rewards, first, end - first, type, buffer);
+    for (int64_t at = 0; at < end - first; at++) { /* apart, for the compiler to vectorise */
+        inside[at] = clipped(&support, read_element(type, x, at));
+        guesses[at] = guess_place(&support, inside[at]);
+    }
     row out = row_of(&job->out, type, first);
     for (int64_t at = 0; at < end - first; at++) {
-        const double number = read_element(type, x, at);
-        write_two_hot(&support, number, out);
-        if (BSW_RARELY(isnan(number))) fill(out, job->atoms, NAN);
+        write_two_hot(&support, inside[at], guesses[at], out);
+        if (BSW_RARELY(isnan(read_element(type, x, at)))) fill(out, job->atoms, NAN);
         out.data = (char *)out.data + (support.last + 1) * type_size(type);
     }
 }
@@ -208,7 +220,8 @@ static void project(const bsw_projection_job *job, const bsw_support *support, i
         has_contiguous_rows(&job->out, type) && has_contiguous_rows(&job->next_probs, type);
     const bool are_two_hots = !job->next_probs.first.type && has_packed_out(job) &&
                               (type == BSW_FLOAT64 || fits_float32(job->rewards.type));
-    const int64_t per_tile = divide_up(TILE_BYTES, job->atoms * type_size(type));
+    const int64_t per_tile =
+        smaller(divide_up(TILE_BYTES, job->atoms * type_size(type)), TILE_STATES);
     for (; first < end; first += per_tile) {
         const int64_t tile_end = smaller(first + per_tile, end);
         clear_states(job, first, tile_end);

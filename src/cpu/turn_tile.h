@@ -16,6 +16,7 @@ typedef struct {
     void *data; /* x, or where to write the result */
     const uint8_t *mask;
     int64_t first, count;
+    int64_t lead; /* bytes from an entry to the one to prefetch */
 } tile;
 
 typedef struct {
@@ -33,6 +34,12 @@ BSW_INLINE void open_tile(tile *in, const bsw_turns *turns, int64_t first, int64
         in->data = (void *)bsw_read_tile(&entries->x, first, count, in->type, room->data);
     if (in->action == TURNS_SPREAD)
         in->data = bsw_tile_room(&entries->out, first, in->type, room->data);
+}
+
+/* Whether a tile needs no buffer, and so may have any size. */
+BSW_INLINE bool is_in_place(const bsw_entries *entries, bsw_type type) {
+    return !needs_buffer(&entries->mask, BSW_BOOL) && !needs_buffer(&entries->x, type) &&
+           !needs_buffer(&entries->out, type);
 }
 
 /* The entries before `end` are done. */
@@ -64,7 +71,7 @@ BSW_INLINE uint64_t flag_word(const tile *in, int64_t at) {
 BSW_INLINE void prefetch_word(const tile *in, int64_t at) {
     const int64_t size = type_size(in->type);
     BSW_UNROLL for (int64_t line = 0; line < size; line++)
-        prefetch(in->data, at * size + PAGE_BYTES + line * 64);
+        prefetch(in->data, at * size + in->lead + line * 64);
 }
 
 /* out[i] = mask[i] ? values[i * stride] : 0, for the compiler to vectorise. Nothing is computed, so

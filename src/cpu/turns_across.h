@@ -41,6 +41,11 @@ BSW_INLINE void take_vectors(const tile *in, int64_t at, int count, uint64_t kep
         take_vector(in, at + lane, count - lane, (lanes)(kept >> lane), numbers + lane);
 }
 
+/* A page ahead of a strip lies another task's, so there it is the next step. */
+BSW_INLINE int64_t lead_across(const bsw_turn_job *job, bsw_type type, int64_t columns) {
+    return columns < job->width ? job->width * type_size(type) : PAGE_BYTES;
+}
+
 /* Per turn. */
 
 typedef struct {
@@ -77,7 +82,7 @@ BSW_INLINE int64_t walk_turns_across(const bsw_turns *turns, bsw_turn_action act
     memset(state.number, 0, (size_t)divide_up(columns, LANES) * sizeof(real));
     for (int64_t column = 0; column < columns; column++)
         state.cursor[column] = open_turns(job, first + column);
-    tile in = {.job = job, .action = action, .type = type};
+    tile in = {.job = job, .action = action, .type = type, .lead = lead_across(job, type, columns)};
     for (int64_t step = 0; step < job->steps; step += rows) {
         open_tile(&in, turns, origin + step * job->width,
                   smaller(rows, job->steps - step) * columns, room);
@@ -140,7 +145,7 @@ BSW_INLINE void walk_sequences_across(const bsw_turns *turns, bsw_turn_action ac
     } else {
         repeat_values(&job->parts.first, type, first, columns, length, numbers);
     }
-    tile in = {.job = job, .action = action, .type = type};
+    tile in = {.job = job, .action = action, .type = type, .lead = lead_across(job, type, columns)};
     for (int64_t step = 0; step < job->steps; step += steps) {
         open_tile(&in, turns, origin + step * job->width,
                   smaller(steps, job->steps - step) * columns, room);

@@ -68,19 +68,22 @@ BSW_INLINE void take_block(const tile *in, int64_t at, int count, lanes kept, la
 
 /* Which of the next `count` steps start a turn. */
 BSW_INLINE uint64_t find_starts(bool per_turn, uint64_t kept, int count, along_state *state) {
+    if (!per_turn) return 0;
     const uint64_t starts = kept & ~(kept << 1 | state->open);
     state->open = kept >> (count - 1);
-    return per_turn ? starts : 0;
+    return starts;
+}
+
+BSW_INLINE void spread_word(const tile *in, int64_t at, const along_state *state) {
+    const double wide = first_lane(state->number);
+    const float narrow = (float)wide;
+    prefetch_word(in, at);
+    copy_kept(in, at, WORD, in->type == BSW_FLOAT32 ? (const void *)&narrow : &wide, 0);
 }
 
 /* A word in which no turn starts. */
 BSW_INLINE void take_word(const tile *in, int64_t at, uint64_t kept, along_state *state) {
-    if (in->action == TURNS_SPREAD) {
-        prefetch_word(in, at);
-        const double wide = first_lane(state->number);
-        const float narrow = (float)wide;
-        copy_kept(in, at, WORD, in->type == BSW_FLOAT32 ? (const void *)&narrow : &wide, 0);
-    }
+    if (in->action == TURNS_SPREAD) spread_word(in, at, state);
     if (in->action != TURNS_SUM || !kept) return;
     prefetch_word(in, at);
     state->number = state->number +
@@ -115,10 +118,13 @@ BSW_INLINE int64_t walk_along(const bsw_turns *turns, bsw_turn_action action, bs
                               int64_t first, int64_t end, buffers *room) {
     const bsw_turn_job *job = turns->job;
     const bool are_short = job->steps > 0 && job->steps < BSW_TILE_ENTRIES;
-    const int64_t per_tile = BSW_TILE_ENTRIES - (are_short ? BSW_TILE_ENTRIES % job->steps : 0);
+    const int64_t per_tile =
+        is_in_place(&job->entries, type)
+            ? INT64_MAX
+            : BSW_TILE_ENTRIES - (are_short ? BSW_TILE_ENTRIES % job->steps : 0);
     int64_t at = first_entry(job, first);
     const int64_t limit = larger(first_entry(job, end), at);
-    tile in = {.job = job, .action = action, .type = type, .first = at};
+    tile in = {.job = job, .action = action, .type = type, .first = at, .lead = PAGE_BYTES};
     int64_t most = 0;
     for (int64_t sequence = first; sequence < end; sequence++) {
         along_state state = {open_turns(job, sequence), splat(0), 0};
