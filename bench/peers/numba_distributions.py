@@ -14,35 +14,39 @@ TOLERANCE = 1e-4  # In float32, a place among 255 atoms is good to about 2e-5.
 
 
 @numba.njit(inline="always")
-def _share(
-    out: Array, row: int, x: np.floating, mass: np.floating, low: np.floating, density: np.floating
-) -> None:
-    last = out.shape[1] - 1
+def _locate(
+    x: np.floating, low: np.floating, density: np.floating, last: int
+) -> tuple[int, np.floating]:
+    """The atom below, and the share of the one above."""
     place = min(max((x - low) * density, ZERO), np.float32(last))
     lower = min(int(place), last - 1)
-    part = mass * (place - np.float32(lower))
-    out[row, lower] += mass - part
-    out[row, lower + 1] += part
+    return lower, place - np.float32(lower)
 
 
 @numba.njit(cache=True)
 def _two_hot(x: Array, support: Array, out: Array) -> None:
-    low, density = support[0], np.float32(len(support) - 1) / (support[-1] - support[0])
+    last = len(support) - 1
+    low, density = support[0], np.float32(last) / (support[-1] - support[0])
     for row in range(len(x)):
         out[row] = 0
-        _share(out, row, x[row], ONE, low, density)
+        lower, share = _locate(x[row], low, density, last)
+        out[row, lower], out[row, lower + 1] = ONE - share, share
 
 
 @numba.njit(cache=True)
 def _categorical_targets(
     rewards: Array, next_probs: Array, support: Array, terminated: Array, out: Array
 ) -> None:
-    low, density = support[0], np.float32(len(support) - 1) / (support[-1] - support[0])
+    last = len(support) - 1
+    low, density = support[0], np.float32(last) / (support[-1] - support[0])
     for row in range(len(rewards)):
         out[row] = 0
         reward, discount = rewards[row], ZERO if terminated[row] else DISCOUNT
         for atom in range(len(support)):
-            _share(out, row, reward + discount * support[atom], next_probs[row, atom], low, density)
+            lower, share = _locate(reward + discount * support[atom], low, density, last)
+            mass = next_probs[row, atom]
+            out[row, lower] += mass - mass * share
+            out[row, lower + 1] += mass * share
 
 
 def two_hot(call: Call) -> Contender:

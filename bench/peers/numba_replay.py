@@ -60,57 +60,36 @@ def _every_transition(
             sums[row, column], weights[row, column], last[row, column] = total, weight, t + used - 1
 
 
-@numba.njit(inline="always")
-def _ring_window(
-    rewards: Array, terminated: Array, n: int, axis: int, head: int, row: int, column: int
-) -> tuple[np.floating, np.floating, int]:
-    steps = rewards.shape[axis]
-    total, weight, t = ZERO, ONE, 0
-    for _ in range(n):
-        t = column if axis else row
-        total += weight * rewards[row, column]
-        weight = ZERO if terminated[row, column] else weight * DISCOUNT
-        following = 0 if t + 1 == steps else t + 1
-        if weight == ZERO or following == head:
-            break
-        row, column = (row, following) if axis else (following, column)
-    return total, weight, t
-
-
 @numba.njit(cache=True)
 def _sampled_transitions(
     rewards: Array,
     terminated: Array,
     n: int,
     axis: int,
+    head: int,
     at: Array,
-    head: int,
+    columns: Array | None,
     sums: Array,
     weights: Array,
     last: Array,
 ) -> None:
+    """With `columns`, `at` holds rows. A shared function for the window would double the time."""
+    steps = rewards.shape[axis]
     for sample in range(len(at)):
-        row, column = divmod(at[sample], rewards.shape[1])
-        window = _ring_window(rewards, terminated, n, axis, head, row, column)
-        sums[sample], weights[sample], last[sample] = window
-
-
-@numba.njit(cache=True)
-def _indexed_transitions(
-    rewards: Array,
-    terminated: Array,
-    n: int,
-    axis: int,
-    head: int,
-    rows: Array,
-    columns: Array,
-    sums: Array,
-    weights: Array,
-    last: Array,
-) -> None:
-    for sample in range(len(rows)):
-        window = _ring_window(rewards, terminated, n, axis, head, rows[sample], columns[sample])
-        sums[sample], weights[sample], last[sample] = window
+        if columns is None:
+            row, column = divmod(at[sample], rewards.shape[1])
+        else:
+            row, column = at[sample], columns[sample]
+        total, weight, t = ZERO, ONE, 0
+        for _ in range(n):
+            t = column if axis else row
+            total += weight * rewards[row, column]
+            weight = ZERO if terminated[row, column] else weight * DISCOUNT
+            following = 0 if t + 1 == steps else t + 1
+            if weight == ZERO or following == head:
+                break
+            row, column = (row, following) if axis else (following, column)
+        sums[sample], weights[sample], last[sample] = total, weight, t
 
 
 @numba.njit(cache=True)
@@ -153,13 +132,9 @@ def nstep_returns(call: Call) -> Contender:
 
 
 def nstep_transitions(call: Call) -> Contender:
-    if "at" in call.args:
-        loop = _sampled_transitions
-        arguments = call.pick("rewards", "terminated", "n", "axis", "at", "head") + call.outputs
-    elif "index" in call.args:
-        loop = _indexed_transitions
-        arguments = call.pick("rewards", "terminated", "n", "axis", "head")
-        arguments += call.args["index"] + call.outputs
+    if "head" in call.args:
+        loop, picked = _sampled_transitions, call.args.get("index") or (call.args["at"], None)
+        arguments = call.pick("rewards", "terminated", "n", "axis", "head") + picked + call.outputs
     else:
         loop = _every_transition
         flat = tuple(array.ravel() for array in call.pick("rewards", "terminated"))
