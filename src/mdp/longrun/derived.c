@@ -88,7 +88,7 @@ bsw_status bsw_solve_derived(const bsw_graph *graph, const bsw_derived *derived,
     const bsw_problem problem = {
         .model = model, .gamma = derived->gamma, .tol = derived->tol, .context = graph->context};
     memset(answer->values, 0, (size_t)model->state_count * sizeof *answer->values);
-    const bsw_status status = derived->gamma == 1 ? bsw_answer_undiscounted(&problem, answer)
+    const bsw_status status = derived->gamma == 1 ? bsw_answer_by_components(&problem, NULL, answer)
                                                   : bsw_answer_discounted(&problem, answer);
     for (int64_t state = 0; status == BSW_OK && state < model->state_count; state++) {
         const int64_t pair = answer->choice[state];

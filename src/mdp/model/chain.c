@@ -46,19 +46,16 @@ void bsw_fill_chain(bsw_model *chain, const bsw_model *model, const bsw_equation
     const double *weights = equations->weights;
     int64_t rows = 0;
     for (int64_t state = 0; state < model->state_count; state++) {
-        const bool counts = !(equations->ended && equations->ended[state]);
         chain->mean_reward[state] = 0;
-        if (counts && weights) {
+        if (weights) {
             for (int64_t pair = model->first_pair[state]; pair < model->first_pair[state + 1];
                  pair++) {
                 if (weights[pair] > 0)
                     rows = add_pair(chain, state, rows, model, pair, weights[pair]);
             }
-        } else if (counts && equations->choice[state] >= 0) {
+        } else if (equations->choice[state] >= 0) {
             rows = add_pair(chain, state, rows, model, equations->choice[state], 1);
         }
-        if (equations->rewards && rows > chain->first_row[state])
-            chain->mean_reward[state] = equations->rewards[state];
         chain->first_row[state + 1] = rows;
     }
     chain->row_count = rows;

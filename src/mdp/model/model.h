@@ -73,6 +73,11 @@ static inline void *new_zeros(int64_t count, size_t size) {
     return calloc((size_t)larger(count, 1), size);
 }
 
+/* The same, but not zeroed. For arrays no larger than a few times one that exists. */
+static inline void *new_array(int64_t count, size_t size) {
+    return malloc((size_t)larger(count, 1) * size);
+}
+
 #define BSW_OUT_OF_MEMORY(context) BSW_FAIL(context, BSW_NO_MEMORY, "out of memory")
 
 /* For messages: 'rich' with its quotes, or the number if there are no labels. */
@@ -128,15 +133,7 @@ bsw_gaps bsw_backup(const bsw_problem *problem, const double *values, double *lo
 typedef struct {
     const double *weights; /* [pairs], or NULL to use `choice` */
     const int64_t *choice; /* [states]: a pair, or -1 for a state that is worth 0 */
-    const bool *ended;     /* [states], optional: these are worth 0 too */
-    const double *rewards; /* [states], or NULL for the policy's own; ones count the steps */
 } bsw_equations;
-
-/* Improves the guess in `values` until no equation is out by more than `residual`, or rounding
- * stops it getting closer. It proves nothing: follow it with a backup. At gamma 1 the policy must
- * end. Uses the problem's model, gamma and context; fails only for memory or when stopped. */
-bsw_status bsw_solve_equations(const bsw_problem *problem, const bsw_equations *equations,
-                               double residual, double *values);
 
 /* Allocated and zeroed by the caller, with max(horizon, 1) steps. The caller judges whether it is
  * close enough. */
@@ -146,16 +143,15 @@ typedef struct {
     double *q;       /* [pairs] or NULL, for bsw_answer_discounted; else the caller works it out */
     double *errors;  /* [steps][states + 1]: a bound for each value; NULL unless there is an rtol */
     double error_bound;
+    int64_t too_slow; /* 1 more than a state whose runs are too long for any bound, or 0 */
 } bsw_answer;
 
 /* Each evaluates the problem's weights, or without them finds the optimum. */
 bsw_status bsw_answer_discounted(const bsw_problem *problem, bsw_answer *answer);
-bsw_status bsw_answer_undiscounted(const bsw_problem *problem, bsw_answer *answer);
 bsw_status bsw_answer_horizon(const bsw_problem *problem, bsw_answer *answer);
 
-/* For bsw_check at gamma 1: how far claimed values [states + 1] can be from the truth. If that is
- * INFINITY, the context's message says why. */
-bsw_status bsw_bound_undiscounted(const bsw_problem *problem, const double *values,
-                                  double *error_bound);
+/* The same at any gamma, and the only way at gamma 1. Below that, `guess` [states] may be given. */
+bsw_status bsw_answer_by_components(const bsw_problem *problem, const double *guess,
+                                    bsw_answer *answer);
 
 #endif

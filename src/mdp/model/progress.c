@@ -11,5 +11,6 @@ bsw_status bsw_report_progress(const bsw_context *context, double fraction) {
 bsw_status bsw_report_descent(const bsw_descent *descent, double error) {
     if (!descent->context->progress) return BSW_OK;
     const double first = descent->first_error;
-    return bsw_report_progress(descent->context, log(first / error) / log(first / descent->goal));
+    const double part = fmin(fmax(log(first / error) / log(first / descent->goal), 0), 1);
+    return bsw_report_progress(descent->context, descent->done + descent->share * part);
 }

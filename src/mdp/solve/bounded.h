@@ -40,41 +40,45 @@ BSW_INLINE bsw_bounded bounded_q(const bsw_model *model, int64_t pair, double ga
                          gamma * error + rounding_of(end - first, reward + gamma * (size + error))};
 }
 
-/* The weights' average or, without them, the best. The error then covers both the optimum and the
- * first best pair, which goes to `choice`: -1 if there is none. */
+/* Returns whether `other` is the better. The error comes to cover both the better of the true
+ * values, and the true value of the one that looks better. */
+BSW_INLINE bool take_better(bsw_bounded *best, bsw_bounded other) {
+    const bool wins = other.value > best->value;
+    const bsw_bounded behind = wins ? *best : other;
+    if (wins) *best = other;
+    const double excess = behind.error * (1 + 2 * DBL_EPSILON) - (best->value - behind.value);
+    if (!(excess <= best->error) && !isnan(best->error)) best->error = excess;
+    return wins;
+}
+
+BSW_INLINE bsw_bounded bounded_average(const bsw_model *model, const double *weights, int64_t state,
+                                       double gamma, const bsw_bounded *next) {
+    const int64_t first = model->first_pair[state], end = model->first_pair[state + 1];
+    bsw_bounded sum = {0, 0};
+    double size = 0;
+    for (int64_t pair = first; pair < end; pair++) {
+        if (weights[pair] == 0) continue;
+        const bsw_bounded q = bounded_q(model, pair, gamma, next);
+        sum.value += weights[pair] * q.value;
+        sum.error += weights[pair] * q.error;
+        if (q.error != 0) size += weights[pair] * (fabs(q.value) + q.error) + BSW_UNDERFLOW;
+    }
+    if (size != 0) sum.error += rounding_of(end - first, size);
+    return sum;
+}
+
+/* The weights' average or, without them, the best. `choice` gets the first best pair, or -1. */
 BSW_INLINE bsw_bounded bounded_lookahead(const bsw_model *model, const double *weights,
                                          int64_t state, double gamma, const bsw_bounded *next,
                                          int64_t *choice) {
     const int64_t first = model->first_pair[state], end = model->first_pair[state + 1];
-    bsw_bounded found = {0, 0};
     *choice = first < end ? first : -1;
-    if (first == end) return found;
-    if (weights) {
-        double size = 0;
-        for (int64_t pair = first; pair < end; pair++) {
-            if (weights[pair] == 0) continue;
-            const bsw_bounded q = bounded_q(model, pair, gamma, next);
-            found.value += weights[pair] * q.value;
-            found.error += weights[pair] * q.error;
-            if (q.error != 0) size += weights[pair] * (fabs(q.value) + q.error) + BSW_UNDERFLOW;
-        }
-        if (size != 0) found.error += rounding_of(end - first, size);
-        return found;
-    }
-    found = bounded_q(model, first, gamma, next);
-    for (int64_t pair = first + 1; pair < end; pair++) {
-        bsw_bounded other = bounded_q(model, pair, gamma, next);
-        if (other.value > found.value) {
-            const bsw_bounded beaten = found;
-            found = other;
-            other = beaten;
-            *choice = pair;
-        }
-        /* A pair that is behind matters only if its error could make up for that. */
-        const double excess = other.error * (1 + 2 * DBL_EPSILON) - (found.value - other.value);
-        if (!(excess <= found.error) && other.value != -INFINITY) found.error = excess;
-    }
-    return found;
+    if (first == end) return (bsw_bounded){0, 0};
+    if (weights) return bounded_average(model, weights, state, gamma, next);
+    bsw_bounded best = bounded_q(model, first, gamma, next);
+    for (int64_t pair = first + 1; pair < end; pair++)
+        if (take_better(&best, bounded_q(model, pair, gamma, next))) *choice = pair;
+    return best;
 }
 
 #endif

@@ -154,6 +154,26 @@ static bsw_status read_given(const model_call *call, const char *what, double *v
     return BSW_OK;
 }
 
+/* Small gaps prove nothing at gamma 1, so the claim is compared with the solution. If the bound is
+ * INFINITY, the context's message says why. */
+static bsw_status bound_by_solving(const bsw_problem *problem, const double *values,
+                                   double *error_bound) {
+    const int64_t states = problem->model->state_count;
+    bsw_answer truth = {.values = new_zeros(states + 1, sizeof(double))};
+    if (!truth.values) return BSW_OUT_OF_MEMORY(problem->context);
+    const bsw_status status = bsw_answer_by_components(problem, NULL, &truth);
+    *error_bound = INFINITY;
+    if (status == BSW_OK) {
+        double distance = 0;
+        for (int64_t state = 0; state < states; state++)
+            distance = fmax(distance, fabs(values[state] - truth.values[state]));
+        *error_bound = (distance + truth.error_bound) * (1 + 2 * DBL_EPSILON);
+        if (isinf(*error_bound)) (void)bsw_refuse_unbounded(problem, &truth);
+    }
+    free(truth.values);
+    return status == BSW_BAD_VALUE ? BSW_OK : status;
+}
+
 static bsw_status check_claim(model_call *call) {
     const bsw_problem *problem = &call->problem;
     const int64_t states = problem->model->state_count;
@@ -162,7 +182,7 @@ static bsw_status check_claim(model_call *call) {
     const bsw_gaps gaps = bsw_backup(problem, values, call->lookahead, call->q, NULL);
     double bound = INFINITY;
     if (problem->gamma == 1 && !isnan(gaps.least_gap)) {
-        BSW_TRY(bsw_bound_undiscounted(problem, values, &bound));
+        BSW_TRY(bound_by_solving(problem, values, &bound));
     } else if (isinf(bound = bsw_bound_discounted(&gaps, problem->gamma))) {
         bsw_explain(&call->context, "the look-ahead or its bound is too large for float64");
     }
@@ -216,7 +236,7 @@ static bsw_status find_answer(model_call *call) {
         call->problem.terminal_values = call->terminal_values;
         BSW_TRY(bsw_answer_horizon(problem, answer));
     } else if (problem->gamma == 1) {
-        BSW_TRY(bsw_answer_undiscounted(problem, answer));
+        BSW_TRY(bsw_answer_by_components(problem, NULL, answer));
     } else {
         answer->q = call->q;
         BSW_TRY(bsw_answer_discounted(problem, answer));

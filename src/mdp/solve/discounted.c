@@ -213,7 +213,7 @@ bsw_status bsw_answer_discounted(const bsw_problem *problem, bsw_answer *answer)
                     .ahead = spare,
                     .chain = bsw_blank_chain(model, problem->weights),
                     .chain_choice = new_zeros(model->state_count, sizeof(int64_t)),
-                    .descent = {.context = problem->context}};
+                    .descent = {.context = problem->context, .share = 1}};
     const bool complete = spare && solve.chain && solve.chain_choice;
     if (complete && problem->weights)
         bsw_fill_chain(solve.chain, model, &(bsw_equations){.weights = problem->weights});

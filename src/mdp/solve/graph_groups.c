@@ -1,76 +1,23 @@
 /* Sets of states that lead to each other: components, idle loops and traps. */
 #include "mdp/solve/graph.h"
 
-/* Tarjan's search keeps its path here instead of on the call stack. */
-typedef struct {
-    int64_t pair, row; /* the next row to follow */
-    int32_t parent;
-    int32_t rank;  /* in order of discovery, from 1 */
-    int32_t low;   /* the least rank that it reaches among states with no group yet */
-    int32_t below; /* on the stack of such states */
-} visit;
-
-/* The next state that an allowed pair of `state` leads to, or the end once there is none. */
-static int32_t follow(const bsw_model *model, const bool *allowed, int32_t state, visit *at) {
-    for (; at->pair < model->first_pair[state + 1]; at->row = model->first_row[++at->pair]) {
-        if (allowed && !allowed[at->pair]) continue;
-        while (at->row < model->first_row[at->pair + 1]) {
-            const int32_t next = model->next[at->row++];
-            if (next != model->state_count) return next;
-        }
-    }
-    return model->state_count;
-}
-
-/* Labels each component that `root` reaches with one of its states. */
-static void search_from(const bsw_model *model, const bool *allowed, int32_t root, visit *visits,
-                        int32_t *label) {
-    const int32_t end = model->state_count;
-    int32_t state = root, parent = end, top = end, rank = 0;
-    while (state != end) {
-        visit *at = &visits[state];
-        if (!at->rank) {
-            const int64_t pair = model->first_pair[state];
-            rank++;
-            *at = (visit){pair, model->first_row[pair], parent, rank, rank, top};
-            top = state;
-        }
-        const int32_t next = follow(model, allowed, state, at);
-        if (next == end) {
-            if (at->low == at->rank)
-                for (; top != at->below; top = visits[top].below)
-                    label[top] = state;
-            state = at->parent;
-            visits[state].low = smaller(visits[state].low, at->low);
-        } else if (!visits[next].rank) {
-            parent = state;
-            state = next;
-        } else if (label[next] == UNREACHED) {
-            at->low = smaller(at->low, visits[next].rank);
-        }
-    }
-}
+#include "mdp/solve/connected.h"
 
 bsw_status bsw_group_connected(const bsw_graph *graph, const bool *allowed, int32_t *group) {
-    const int32_t end = graph->model->state_count;
-    visit *visits = new_zeros(end + 1, sizeof(visit));
-    if (!visits) return BSW_OUT_OF_MEMORY(graph->context);
-    for (int32_t state = 0; state < end; state++)
-        group[state] = UNREACHED;
-    for (int32_t state = 0; state < end; state++)
-        if (!visits[state].rank) search_from(graph->model, allowed, state, visits, group);
-
-    /* Keeping the caller's order keeps its locality. */
-    for (int32_t state = 0; state < end; state++)
-        visits[state].rank = UNREACHED;
-    int32_t groups = 0;
-    for (int32_t state = 0; state < end; state++) {
-        int32_t *number = &visits[group[state]].rank;
-        if (*number == UNREACHED) *number = groups++;
-        group[state] = *number;
+    const int32_t end = (int32_t)graph->model->state_count;
+    bsw_components found;
+    const bsw_status status = bsw_components_new(&found, graph->model, allowed, graph->context);
+    if (status == BSW_OK) {
+        for (int32_t start = 0; start < end; start += found.size[start])
+            for (int32_t i = 0; i < found.size[start]; i++)
+                group[found.order[start + i]] = found.order[start];
+        int32_t groups = 0;
+        for (int32_t state = 0; state < end; state++)
+            group[state] = group[state] == state ? groups++ : group[group[state]];
+        group[end] = groups;
     }
-    group[end] = groups;
-    free(visits);
+    bsw_components_free(&found);
+    BSW_TRY(status);
     return bsw_report_progress(graph->context, 0);
 }
 
@@ -81,56 +28,76 @@ static bool stays_put(const bsw_graph *graph, int64_t pair) {
     return true;
 }
 
-typedef struct {
-    bool *open;        /* [pairs]: may yet be part of an idle loop through several states */
-    int32_t *ways_on;  /* [states]: how many open pairs it has */
-    int32_t *stranded; /* a stack of states that have lost their last */
-    int64_t stranded_count;
-} loop_search;
-
-static void close_pair(const bsw_graph *graph, loop_search *search, int64_t pair) {
-    if (!search->open[pair]) return;
-    search->open[pair] = false;
-    const int32_t state = graph->facts[pair].state;
-    if (--search->ways_on[state] == 0) search->stranded[search->stranded_count++] = state;
+bsw_status bsw_pruning_new(bsw_pruning *pruning, const bsw_graph *graph) {
+    const bsw_model *model = graph->model;
+    *pruning = (bsw_pruning){.graph = graph,
+                             .open = new_array(model->pair_count, sizeof(bool)),
+                             .ways_on = new_array(model->state_count, sizeof(int32_t)),
+                             .stranded = new_array(model->state_count, sizeof(int32_t))};
+    const bool complete = pruning->open && pruning->ways_on && pruning->stranded;
+    return complete ? BSW_OK : BSW_OUT_OF_MEMORY(graph->context);
 }
 
-/* Closes the pairs that can leave their group, then those that lead to stranded states: otherwise a
- * long random walk would lose one state to each search. Returns whether any was closed. */
-static bool close_leaks(const bsw_graph *graph, loop_search *search, const int32_t *group) {
+void bsw_pruning_free(bsw_pruning *pruning) {
+    free(pruning->open);
+    free(pruning->ways_on);
+    free(pruning->stranded);
+}
+
+BSW_INLINE void close_pair(bsw_pruning *pruning, int64_t pair) {
+    if (!pruning->open[pair]) return;
+    pruning->open[pair] = false;
+    const int32_t state = pruning->graph->facts[pair].state;
+    if (--pruning->ways_on[state] == 0) pruning->stranded[pruning->stranded_count++] = state;
+}
+
+static void prune(bsw_pruning *pruning) {
+    const bsw_graph *graph = pruning->graph;
+    while (pruning->stranded_count) {
+        const int32_t state = pruning->stranded[--pruning->stranded_count];
+        for (int64_t i = graph->first_inbound[state]; i < graph->first_inbound[state + 1]; i++)
+            close_pair(pruning, graph->inbound[i]);
+    }
+}
+
+void bsw_start_pruning(bsw_pruning *pruning) {
+    const bsw_model *model = pruning->graph->model;
+    for (int32_t state = 0; state < model->state_count; state++) {
+        int32_t ways = 0;
+        for (int64_t pair = model->first_pair[state]; pair < model->first_pair[state + 1]; pair++)
+            ways += pruning->open[pair];
+        pruning->ways_on[state] = ways;
+        if (!ways) pruning->stranded[pruning->stranded_count++] = state;
+    }
+    prune(pruning);
+}
+
+/* Closes the pairs that can leave their group, and prunes: otherwise a long random walk would lose
+ * one state to each search. Returns whether any was closed. */
+static bool close_leaks(bsw_pruning *pruning, const int32_t *group) {
     bool closed = false;
-    for (int64_t pair = 0; pair < graph->model->pair_count; pair++)
-        if (search->open[pair] && !idles(graph, pair, group)) {
-            close_pair(graph, search, pair);
+    for (int64_t pair = 0; pair < pruning->graph->model->pair_count; pair++)
+        if (pruning->open[pair] && !idles(pruning->graph, pair, group)) {
+            close_pair(pruning, pair);
             closed = true;
         }
-    while (search->stranded_count) {
-        const int32_t state = search->stranded[--search->stranded_count];
-        for (int64_t i = graph->first_inbound[state]; i < graph->first_inbound[state + 1]; i++)
-            close_pair(graph, search, graph->inbound[i]);
-    }
+    prune(pruning);
     return closed;
 }
 
 bsw_status bsw_group_idle(const bsw_graph *graph, int32_t *group) {
     const bsw_model *model = graph->model;
-    loop_search search = {.open = new_zeros(model->pair_count, sizeof(bool)),
-                          .ways_on = new_zeros(model->state_count, sizeof(int32_t)),
-                          .stranded = new_zeros(model->state_count, sizeof(int32_t))};
-    bsw_status status = search.open && search.ways_on && search.stranded
-                            ? BSW_OK
-                            : BSW_OUT_OF_MEMORY(graph->context);
-    for (int64_t pair = 0; status == BSW_OK && pair < model->pair_count; pair++) {
-        search.open[pair] = !graph->facts[pair].signs && !stays_put(graph, pair);
-        search.ways_on[graph->facts[pair].state] += search.open[pair];
-    }
+    bsw_pruning loops; /* a pair is open while it may be part of a loop through several states */
+    bsw_status status = bsw_pruning_new(&loops, graph);
+    for (int64_t pair = 0; status == BSW_OK && pair < model->pair_count; pair++)
+        loops.open[pair] =
+            !graph->facts[pair].signs && !stays_put(graph, pair) && chance_to_end(model, pair) == 0;
+    if (status == BSW_OK) bsw_start_pruning(&loops);
     while (status == BSW_OK) {
-        status = bsw_group_connected(graph, search.open, group);
-        if (status == BSW_OK && !close_leaks(graph, &search, group)) break;
+        status = bsw_group_connected(graph, loops.open, group);
+        if (status == BSW_OK && !close_leaks(&loops, group)) break;
     }
-    free(search.open);
-    free(search.ways_on);
-    free(search.stranded);
+    bsw_pruning_free(&loops);
     return status;
 }
 

@@ -62,14 +62,25 @@ static void steer(const bsw_graph *graph, const bool *allowed, int64_t *choice, 
             choice[state] = nearest_pair(model, allowed, distance, state, true);
 }
 
-bsw_status bsw_steer(const bsw_graph *graph, const bool *allowed, int64_t *choice) {
+static bsw_status steer_to(const bsw_graph *graph, const bool *allowed, bool end_too,
+                           int64_t *choice) {
     const int64_t length = graph->model->state_count + 1;
     int32_t *lists = new_zeros(3 * length, sizeof(int32_t));
     bool *chosen = new_zeros(graph->model->pair_count, sizeof(bool));
     const bsw_status status = lists && chosen ? BSW_OK : BSW_OUT_OF_MEMORY(graph->context);
-    if (status == BSW_OK)
+    if (status == BSW_OK) {
+        lists[length - 1] = lists[2 * length - 1] = end_too ? 0 : UNREACHED;
         steer(graph, allowed, choice, lists, lists + length, lists + 2 * length, chosen);
+    }
     free(lists);
     free(chosen);
     return status;
+}
+
+bsw_status bsw_steer(const bsw_graph *graph, const bool *allowed, int64_t *choice) {
+    return steer_to(graph, allowed, true, choice);
+}
+
+bsw_status bsw_steer_to_chosen(const bsw_graph *graph, const bool *allowed, int64_t *choice) {
+    return steer_to(graph, allowed, false, choice);
 }

@@ -60,12 +60,13 @@ static bsw_status evaluate_choice(const bsw_ordered *ordered, bsw_linear *system
     const double rough = swept->change / (swept->switches ? 10 : 100);
     const int64_t setbacks = past->idleness + past->since_halved / MOST_SLOW_ROUNDS;
     const double goal = fmax(rough, descent->goal / 10) * pow(0.1, (double)setbacks);
-    if (setbacks) return bsw_linear_solve(system, ordered->values, goal, descent);
+    if (setbacks)
+        return bsw_linear_solve(system, ordered->values, goal, &(int64_t){INT64_MAX}, descent);
     for (int sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
         if (bsw_linear_sweep(system, ordered->values) <= goal) return BSW_OK;
     }
     if (swept->switches * STATES_PER_SWITCH > ordered->model->state_count) return BSW_OK;
-    return bsw_linear_solve(system, ordered->values, goal, descent);
+    return bsw_linear_solve(system, ordered->values, goal, &(int64_t){INT64_MAX}, descent);
 }
 
 /* It stops on the size of the change, never on the policy's holding still, so ties cannot trap it.
@@ -99,7 +100,7 @@ static bsw_status iterate(const bsw_ordered *ordered, bsw_linear *system, int64_
 static bsw_status solve_chain(const bsw_ordered *ordered, bsw_linear *system,
                               const bsw_descent *descent) {
     bsw_linear_choose(system, ordered->model->first_pair);
-    return bsw_linear_solve(system, ordered->values, descent->goal, descent);
+    return bsw_linear_solve(system, ordered->values, descent->goal, &(int64_t){INT64_MAX}, descent);
 }
 
 static bsw_status improve(const bsw_ordered *ordered, bool is_chain, const bsw_descent *descent) {
@@ -121,21 +122,5 @@ bsw_status bsw_iterate_policies(const bsw_model *model, double gamma, double tol
     if (status == BSW_OK) status = improve(&ordered, is_chain, descent);
     if (status == BSW_OK) bsw_unorder(&ordered, values);
     bsw_ordered_free(&ordered);
-    return status;
-}
-
-bsw_status bsw_solve_equations(const bsw_problem *problem, const bsw_equations *equations,
-                               double residual, double *values) {
-    bsw_model *chain = bsw_blank_chain(problem->model, equations->weights);
-    if (!chain) return BSW_OUT_OF_MEMORY(problem->context);
-    bsw_fill_chain(chain, problem->model, equations);
-    double first_error = 0;
-    for (int64_t state = 0; state < chain->state_count; state++) {
-        if (chain->first_row[state] == chain->first_row[state + 1]) values[state] = 0;
-        first_error = greater(fabs(chain->mean_reward[state]), first_error);
-    }
-    const bsw_descent descent = {problem->context, first_error, residual};
-    const bsw_status status = bsw_iterate_policies(chain, problem->gamma, 0, values, &descent);
-    bsw_model_free(chain);
     return status;
 }

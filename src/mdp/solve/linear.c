@@ -90,6 +90,8 @@ void bsw_linear_choose(bsw_linear *system, const int64_t *choice) {
     system->factored = false;
 }
 
+double *bsw_linear_rewards(bsw_linear *system) { return system->chain->mean_reward; }
+
 static void factor(bsw_linear *system) {
     for (int64_t state = 0; !system->factored && state < system->chain->state_count; state++)
         factor_row(system, state);
@@ -176,7 +178,7 @@ static double advance(const bsw_linear *system, double length, const double *ima
 
 /* Adds steps to TRIAL until `patience` iterations in a row fail to halve RESIDUAL. */
 static bsw_status run_bicgstab(const bsw_linear *system, double error, double goal,
-                               int64_t patience, const bsw_descent *descent) {
+                               int64_t patience, int64_t *iterations, const bsw_descent *descent) {
     const bsw_model *chain = system->chain;
     double *const *vector = system->vector;
     double rho = 0;
@@ -186,7 +188,7 @@ static bsw_status run_bicgstab(const bsw_linear *system, double error, double go
         rho += residual * residual;
     }
     double record = error;
-    for (int64_t idle = 0; idle < patience; idle++) {
+    for (int64_t idle = 0; idle<patience && * iterations> 0; idle++, --*iterations) {
         BSW_TRY(bsw_report_descent(descent, record));
         double next_rho;
         precondition(system, vector[DIRECTION], vector[STEP]);
@@ -230,7 +232,7 @@ static bsw_status run_corrections(const bsw_linear *system, double *values, doub
     return BSW_OK;
 }
 
-bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal,
+bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int64_t *iterations,
                             const bsw_descent *descent) {
     enum { LEAST_PATIENCE = 32, MOST_SETBACKS = 8, NOISE_FACTOR = 8 };
     const int64_t states = system->chain->state_count;
@@ -240,14 +242,14 @@ bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal,
     const int64_t first_patience = LEAST_PATIENCE + (int64_t)sqrt((double)states);
     fit now = find_residual(system, values);
     double record = now.error;
-    for (int setbacks = 0; setbacks < MOST_SETBACKS && isfinite(now.error);) {
+    for (int setbacks = 0; setbacks < MOST_SETBACKS && isfinite(now.error) && *iterations > 0;) {
         const double reachable = fmax(goal, DBL_EPSILON * now.size + DBL_MIN);
         if (now.error <= reachable) break;
         const int64_t patience = first_patience << setbacks;
         factor(system);
         memset(system->vector[TRIAL], 0, bytes); /* the steps are summed apart, to round less */
         BSW_TRY(run_bicgstab(system, now.error, fmax(reachable, DBL_EPSILON * now.error), patience,
-                             descent));
+                             iterations, descent));
         for (int64_t state = 0; state < states; state++)
             system->vector[TRIAL][state] += values[state];
         const fit trial = find_residual(system, system->vector[TRIAL]);
@@ -258,7 +260,9 @@ bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal,
                    NOISE_FACTOR * rounding_of(system->model->most_rows, now.size)) {
             break;
         } else {
-            BSW_TRY(run_corrections(system, values, reachable, patience, descent, &now));
+            BSW_TRY(run_corrections(system, values, reachable, smaller(patience, *iterations),
+                                    descent, &now));
+            *iterations -= patience / 2;
             setbacks += !(now.error < record / 2);
         }
         record = fmin(record, now.error);

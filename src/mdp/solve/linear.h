@@ -13,12 +13,15 @@ void bsw_linear_free(bsw_linear *system);
 /* Takes a pair, or -1, for each state. */
 void bsw_linear_choose(bsw_linear *system, const int64_t *choice);
 
+/* [states]: the right side, which may be changed between solves. */
+double *bsw_linear_rewards(bsw_linear *system);
+
 /* One pass of Gauss-Seidel. Returns the largest change. */
 double bsw_linear_sweep(const bsw_linear *system, double *values);
 
-/* Improves the values until no equation is out by more than `goal`, or it gets no closer. Fails
- * only when stopped. */
-bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal,
+/* Improves the values until no equation is out by more than `goal`, it gets no closer, or it has
+ * counted `iterations` down to 0. Fails only when stopped. */
+bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int64_t *iterations,
                             const bsw_descent *descent);
 
 #endif

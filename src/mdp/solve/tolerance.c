@@ -29,11 +29,19 @@ bool bsw_is_close_enough(const bsw_problem *problem, const bsw_answer *answer) {
     return isfinite(answer->error_bound) && first_miss(problem, answer) < 0;
 }
 
-bsw_status bsw_judge_answer(const bsw_problem *problem, const bsw_answer *answer) {
-    if (!isfinite(answer->error_bound)) {
+bsw_status bsw_refuse_unbounded(const bsw_problem *problem, const bsw_answer *answer) {
+    if (!answer->too_slow) {
         return BSW_FAIL(problem->context, BSW_NOT_PROVEN,
-                        "no error bound could be proven: the values may be too large for float64");
+                        "no error bound could be proven: the values are too large for float64");
     }
+    return BSW_FAIL(problem->context, BSW_NOT_PROVEN,
+                    "no error bound could be proven: runs from state %s can go on for so long that "
+                    "rounding hides their value; use a lower gamma, or a horizon",
+                    bsw_state_phrase(problem->model, answer->too_slow - 1).text);
+}
+
+bsw_status bsw_judge_answer(const bsw_problem *problem, const bsw_answer *answer) {
+    if (!isfinite(answer->error_bound)) return bsw_refuse_unbounded(problem, answer);
     const int64_t miss = first_miss(problem, answer);
     if (miss < 0) return BSW_OK;
     if (problem->rtol == 0) {

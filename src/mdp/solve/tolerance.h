@@ -12,6 +12,9 @@ static inline double allowed_error(const bsw_problem *problem, double value) {
 
 bool bsw_is_close_enough(const bsw_problem *problem, const bsw_answer *answer);
 
+/* Fails with BSW_NOT_PROVEN, and why the bound is infinite. */
+bsw_status bsw_refuse_unbounded(const bsw_problem *problem, const bsw_answer *answer);
+
 /* Fails with BSW_NOT_PROVEN, and the reason, unless it is close enough. */
 bsw_status bsw_judge_answer(const bsw_problem *problem, const bsw_answer *answer);
 

@@ -1,0 +1,283 @@
+/* At gamma 1 a loop with no reward supports any value, so each is first merged into one state,
+ * which may stop with nothing or take any way out. Every loop left has a reward. The values are
+ * then finite if the component can be left, and every loop loses on average. One policy is the case
+ * of one pair at each state. */
+#include "mdp/solve/cyclic.h"
+
+#include "mdp/solve/plateau.h"
+#include "mdp/solve/proof.h"
+#include "mdp/solve/tolerance.h"
+
+typedef struct {
+    bsw_settling *settling;
+    const bsw_problem *problem;
+    int32_t *members;
+    bsw_graph whole, merged;
+    const bsw_graph *graph; /* `merged`, or `whole` if there was nothing to merge */
+    int32_t *group;         /* [states + 1]: each state's place in `merged`, if there is one */
+    bool *allowed;          /* [the pairs of either graph] */
+
+    /* Of `graph`. */
+    int64_t *choice;
+    double *values, *errors;
+    bsw_improver improver;
+} solver;
+
+static bsw_status refuse(const bsw_problem *problem, bsw_trap trap, bool avoidable) {
+    const bool negated = problem->model->negated;
+    if (negated && trap.signs != (GAINS | LOSES)) trap.signs ^= GAINS | LOSES;
+    const char *verdict = trap.signs == GAINS   ? "infinite"
+                          : trap.signs == LOSES ? "minus infinity"
+                                                : "infinite or undefined";
+    const char *who = problem->weights ? "the policy never ends"
+                      : avoidable      ? "a policy can go on for ever"
+                                       : "no policy ends";
+    const char *rewards =
+        trap.signs == GAINS   ? "positive rewards"
+        : trap.signs == LOSES ? "negative rewards"
+        : avoidable && negated
+            ? "rewards of both signs whose average is 0 or less, as far as rounding can tell"
+        : avoidable ? "rewards of both signs whose average is 0 or more, as far "
+                      "as rounding can tell"
+                    : "rewards of both signs";
+    return BSW_FAIL(problem->context, BSW_BAD_VALUE,
+                    "at gamma 1 the value of state %s is %s: from there %s, collecting %s; use a "
+                    "gamma below 1",
+                    bsw_state_phrase(problem->model, trap.example).text, verdict, who, rewards);
+}
+
+static bsw_status merge_idle_loops(solver *work) {
+    const bsw_model *model = work->whole.model;
+    work->graph = &work->whole;
+    bool may_idle = false;
+    for (int64_t pair = 0; pair < model->pair_count && !may_idle; pair++)
+        may_idle = !work->whole.facts[pair].signs && chance_to_end(model, pair) == 0;
+    /* With no choice, the only loop that is never left is the whole component. */
+    if (!may_idle || (model->pair_count == model->state_count)) return BSW_OK;
+    work->group = new_array(model->state_count + 1, sizeof(int32_t));
+    if (!work->group) return BSW_OUT_OF_MEMORY(work->problem->context);
+    BSW_TRY(bsw_group_idle(&work->whole, work->group));
+    bool idle = false;
+    for (int64_t pair = 0; pair < model->pair_count && !idle; pair++)
+        idle = idles(&work->whole, pair, work->group);
+    if (!idle) return BSW_OK;
+    work->graph = &work->merged;
+    return bsw_graph_merge(&work->whole, NULL, work->group, true, &work->merged);
+}
+
+static int32_t place_of(const solver *work, int64_t state) {
+    return work->graph == &work->merged ? work->group[state] : (int32_t)state;
+}
+
+/* Gives a pair to each state that has none. It stops only where it must: no news of a reward passes
+ * through a state that stops, so improvement would spread a few states at a time. */
+static bsw_status choose_to_end(solver *work) {
+    const bsw_graph *graph = work->graph;
+    const bsw_model *model = graph->model;
+    const double *guess = work->settling->guess;
+    if (guess || model->pair_count == model->state_count) {
+        for (int64_t state = 0; guess && state < model->state_count; state++)
+            work->values[state] = guess[graph->example[state]];
+        for (int64_t state = 0; state < model->state_count; state++)
+            if (work->choice[state] == NO_PAIR)
+                (void)best_lookahead(model, state, 1, work->values, NULL, &work->choice[state]);
+        return BSW_OK;
+    }
+    if (graph == &work->whole) return bsw_steer(graph, NULL, work->choice);
+    for (int64_t pair = 0; pair < model->pair_count; pair++)
+        work->allowed[pair] = graph->facts[pair].origin != NO_PAIR;
+    BSW_TRY(bsw_steer(graph, work->allowed, work->choice));
+    return bsw_steer(graph, NULL, work->choice);
+}
+
+/* Within a merged loop, the state that has the chosen way out takes it and the others walk there.
+ * Picking any best pair would not do: all the idle ones tie. */
+static bsw_status spread_choice(const solver *work, int64_t *choice) {
+    const bsw_graph *whole = &work->whole;
+    for (int64_t state = 0; state < whole->model->state_count; state++)
+        choice[state] = NO_PAIR;
+    for (int64_t pair = whole->model->pair_count - 1; pair >= 0; pair--) {
+        const int32_t state = whole->facts[pair].state;
+        const int64_t chosen = work->choice[work->group[state]];
+        const int64_t way_out = chosen == NO_PAIR ? NO_PAIR : work->merged.facts[chosen].origin;
+        work->allowed[pair] = idles(whole, pair, work->group);
+        if (way_out == NO_PAIR ? work->allowed[pair] : pair == way_out) choice[state] = pair;
+    }
+    return bsw_steer(whole, work->allowed, choice);
+}
+
+/* Settles the states that have a choice. */
+static bsw_status store(const solver *work, int32_t *settled) {
+    const bsw_settling *settling = work->settling;
+    const int32_t count = (int32_t)work->whole.model->state_count;
+    const bool spreads = settling->choice && work->graph == &work->merged;
+    int64_t *choice = spreads ? new_array(count, sizeof *choice) : work->choice;
+    if (!choice) return BSW_OUT_OF_MEMORY(work->problem->context);
+    const bsw_status status = spreads ? spread_choice(work, choice) : BSW_OK;
+    *settled = count;
+    for (int32_t i = count - 1; i >= 0 && status == BSW_OK; i--) {
+        const int32_t state = work->members[i], place = place_of(work, i);
+        if (work->choice[place] == NO_PAIR) {
+            work->members[--*settled] = state;
+            continue;
+        }
+        settling->known[state] = (bsw_bounded){work->values[place], work->errors[place]};
+        if (settling->choice) settling->choice[state] = work->whole.facts[choice[i]].origin;
+    }
+    if (spreads) free(choice);
+    return status;
+}
+
+static double largest_value(const solver *work) {
+    double largest = 0;
+    for (int64_t state = 0; state < work->graph->model->state_count; state++)
+        largest =
+            isnan(work->values[state]) ? INFINITY : greater(fabs(work->values[state]), largest);
+    return largest;
+}
+
+/* The most that a run can gain by one step, or lose by the errors of where it ends. */
+static void measure_rewards(const bsw_graph *graph, double *largest, double *inherited) {
+    *largest = *inherited = 0;
+    for (int64_t pair = 0; pair < graph->model->pair_count; pair++) {
+        const double error = graph->facts[pair].reward_error;
+        if (error == 0) continue;
+        const double chance = chance_to_end(graph->model, pair);
+        *largest = greater(fabs(graph->model->mean_reward[pair]), *largest);
+        if (chance > 0) *inherited = isnan(error) ? INFINITY : greater(error / chance, *inherited);
+    }
+}
+
+/* Under rtol alone, each value must be exact in its own size. */
+static double size_that_counts(const bsw_problem *problem, double largest) {
+    return problem->tol < problem->rtol * largest ? problem->tol / problem->rtol : largest;
+}
+
+static bsw_status improve(solver *work, double share, double least_size) {
+    bsw_improvement job = {.rewards = work->graph->model->mean_reward,
+                           .accuracy = {.share = share, .least_size = least_size},
+                           .limit = DBL_MAX,
+                           .done = work->settling->done,
+                           .share = work->settling->share,
+                           .choice = work->choice,
+                           .values = work->values};
+    BSW_TRY(bsw_improve(&work->improver, &job));
+    return job.trap.signs ? refuse(work->problem, job.trap, true) : BSW_OK;
+}
+
+static void forget_errors(const solver *work) {
+    for (int64_t state = 0; state < work->graph->model->state_count; state++)
+        work->errors[state] = INFINITY;
+}
+
+static bsw_status try_harder(solver *work, bsw_proof *proof) {
+    BSW_TRY(improve(work, 4 * DBL_EPSILON, proof->least_size));
+    BSW_TRY(bsw_polish_values(&work->improver.evaluation, work->values));
+    forget_errors(work);
+    return bsw_prove_thoroughly(proof);
+}
+
+static bsw_status solve_and_prove(solver *work) {
+    bsw_settling *settling = work->settling;
+    bsw_proof proof = {.problem = work->problem,
+                       .improver = &work->improver,
+                       .choice = work->choice,
+                       .values = work->values,
+                       .any_bound_will_do = settling->missed,
+                       .errors = work->errors};
+    double reward;
+    measure_rewards(work->graph, &reward, &proof.inherited);
+    BSW_TRY(choose_to_end(work));
+    BSW_TRY(bsw_improver_new(&work->improver, work->graph));
+    /* Chosen so that the noise of a solve seldom changes a pair. */
+    BSW_TRY(improve(work, 32 * DBL_EPSILON, size_that_counts(work->problem, reward) / 1024));
+    forget_errors(work);
+    const double largest = greater(largest_value(work), 1024 * proof.inherited);
+    if (!(largest < 0x1p1020)) return BSW_OK;
+
+    proof.least_size = size_that_counts(work->problem, largest);
+    if (!settling->thorough) BSW_TRY(bsw_prove_quickly(&proof));
+    if (bsw_is_proven(&proof, work->errors, 0x1p-40)) return BSW_OK;
+    BSW_TRY(try_harder(work, &proof));
+    /* Small gaps say little if runs are very long, so iteration may have gone astray. */
+    if (!proof.trap.signs && !bsw_is_proven(&proof, work->errors, 0x1p-30) &&
+        bsw_prefer_elimination(&work->improver.evaluation))
+        BSW_TRY(try_harder(work, &proof));
+    if (isinf(work->errors[0]) && proof.least_size < largest) {
+        proof.least_size = largest;
+        proof.any_bound_will_do = true;
+        BSW_TRY(bsw_prove_thoroughly(&proof));
+    }
+    if (proof.trap.signs) return refuse(work->problem, proof.trap, true);
+    if (isinf(work->errors[0]) && settling->too_slow < 0) settling->too_slow = work->members[0];
+    settling->missed |= !bsw_is_proven(&proof, work->errors, 0x1p-40);
+    return BSW_OK;
+}
+
+static bsw_status solve(solver *work, int32_t count, int32_t *settled) {
+    const bsw_settling *settling = work->settling;
+    BSW_TRY(bsw_graph_of_component(work->problem, work->members, count, settling->known,
+                                   settling->place, &work->whole));
+    work->allowed = new_array(work->whole.model->pair_count + count, sizeof(bool));
+    work->choice = new_array(count, sizeof(int64_t));
+    work->values = new_zeros(count + 1, sizeof(double));
+    work->errors = new_array(count, sizeof(double));
+    if (!work->allowed || !work->choice || !work->values || !work->errors)
+        return BSW_OUT_OF_MEMORY(work->problem->context);
+    BSW_TRY(merge_idle_loops(work));
+    const bsw_graph *graph = work->graph;
+    const int64_t states = graph->model->state_count;
+    if (graph->first_inbound[states] == graph->first_inbound[states + 1]) {
+        bsw_trap trap;
+        BSW_TRY(bsw_find_trap(graph, NULL, &trap));
+        return refuse(work->problem, trap, false);
+    }
+
+    /* The rest is then divided anew, which pays only if it is much smaller. */
+    bsw_plateau plateau;
+    BSW_TRY(bsw_find_plateau(graph, work->choice, &plateau));
+    int32_t on_plateau = 0;
+    for (int32_t state = 0; state < count; state++)
+        on_plateau += work->choice[place_of(work, state)] != NO_PAIR;
+    if (on_plateau < (count + 3) / 4) {
+        if (!settling->guess) BSW_TRY(bsw_head_for_top(graph, &plateau, work->choice));
+        BSW_TRY(solve_and_prove(work));
+    } else {
+        for (int64_t state = 0; state < states; state++) {
+            work->values[state] = plateau.best.value;
+            work->errors[state] = plateau.best.error;
+        }
+    }
+    return store(work, settled);
+}
+
+/* If no pair can earn anything, here or later. */
+static bool settle_worthless(const bsw_settling *settling, const int32_t *members, int32_t count) {
+    const bsw_problem *problem = settling->problem;
+    const int64_t *first_pair = problem->model->first_pair;
+    for (int32_t i = 0; i < count; i++)
+        for (int64_t pair = first_pair[members[i]]; pair < first_pair[members[i] + 1]; pair++)
+            if ((!problem->weights || problem->weights[pair] > 0) &&
+                bounded_q(problem->model, pair, problem->gamma, settling->known).error != 0)
+                return false;
+    for (int32_t i = 0; settling->choice && i < count; i++)
+        settling->choice[members[i]] = first_pair[members[i]];
+    return true;
+}
+
+bsw_status bsw_settle_cyclic(bsw_settling *settling, int32_t *members, int32_t count,
+                             int32_t *settled) {
+    *settled = count;
+    if (settle_worthless(settling, members, count)) return BSW_OK;
+    solver work = {.settling = settling, .problem = settling->problem, .members = members};
+    const bsw_status status = solve(&work, count, settled);
+    bsw_improver_free(&work.improver);
+    bsw_graph_free(&work.whole);
+    bsw_graph_free(&work.merged);
+    free(work.group);
+    free(work.allowed);
+    free(work.choice);
+    free(work.values);
+    free(work.errors);
+    return status;
+}

@@ -1,0 +1,174 @@
+/* A state keeps its pair unless another is better by more than the noise, so ties do not cycle. */
+#include "mdp/solve/improvement.h"
+
+#include "mdp/model/progress.h"
+
+#include <string.h>
+
+static const double ROUGHNESS = 0x1p-20; /* of a solve, as a share of what pairs still gain */
+
+bsw_status bsw_improver_new(bsw_improver *improver, const bsw_graph *graph) {
+    const int64_t states = graph->model->state_count;
+    *improver = (bsw_improver){.graph = graph,
+                               .previous = new_array(states, sizeof(int64_t)),
+                               .highest = new_array(states, sizeof(double)),
+                               .chosen = new_array(graph->model->pair_count, sizeof(bool)),
+                               .distance = new_array(states + 1, sizeof(int32_t)),
+                               .order = new_array(states + 1, sizeof(int32_t))};
+    if (!improver->previous || !improver->highest || !improver->chosen || !improver->distance ||
+        !improver->order)
+        return BSW_OUT_OF_MEMORY(graph->context);
+    return bsw_evaluation_new(&improver->evaluation, graph);
+}
+
+void bsw_improver_free(bsw_improver *improver) {
+    bsw_evaluation_free(&improver->evaluation);
+    free(improver->previous);
+    free(improver->highest);
+    free(improver->chosen);
+    free(improver->distance);
+    free(improver->order);
+}
+
+/* Orders the states by the choice's distance to the end. Returns whether they all get there. */
+static bool order_states(bsw_improver *work, const int64_t *choice) {
+    const bsw_model *model = work->graph->model;
+    memset(work->chosen, 0, (size_t)model->pair_count * sizeof(bool));
+    for (int64_t state = 0; state < model->state_count; state++) {
+        work->chosen[choice[state]] = true;
+        work->distance[state] = UNREACHED;
+    }
+    work->distance[model->state_count] = 0;
+    work->is_ordered = bsw_search_back(work->graph, work->chosen, work->distance, work->order) >
+                       model->state_count;
+    return work->is_ordered;
+}
+
+/* Gauss-Seidel. Returns the most that a state gained by changing its pair, or 0. */
+static double sweep(const bsw_improver *work, const bsw_improvement *job, bool backwards) {
+    const bsw_model model = *work->graph->model;
+    const bsw_accuracy accuracy = job->accuracy;
+    const double *rewards = job->rewards;
+    double *values = job->values;
+    double gain = 0;
+    for (int64_t i = 0; i < model.state_count; i++) {
+        const int32_t state = work->order[backwards ? model.state_count - i : i + 1];
+        const int64_t kept = job->choice[state];
+        const bsw_terms own = gap_terms(&model, state, kept, rewards[kept] - accuracy.toll, values);
+        const double margin = margin_at(&accuracy, state, fabs(values[state]) + own.size);
+        double rise = own.sum, to_beat = greater(rise, 0) + margin + 2 * accuracy.rough + DBL_MIN;
+        for (int64_t pair = model.first_pair[state]; pair < model.first_pair[state + 1]; pair++) {
+            if (pair == kept) continue;
+            const bsw_terms gap =
+                gap_terms(&model, state, pair, rewards[pair] - accuracy.toll, values);
+            if (gap.sum > to_beat &&
+                gap.sum - work->graph->facts[pair].roundoff * gap.size > to_beat) {
+                rise = to_beat = gap.sum;
+                gain = greater(rise - own.sum, gain);
+                job->choice[state] = pair;
+            }
+        }
+        if (rise > margin) values[state] += rise;
+    }
+    return gain;
+}
+
+/* Sweeps between evaluations carry an improvement far, for less than a solve. */
+static double sweep_often(const bsw_improver *work, const bsw_improvement *job) {
+    enum { MOST_SWEEPS = 16 };
+    const double gain = sweep(work, job, false);
+    for (int sweeps = 1; gain > 0 && sweeps < MOST_SWEEPS; sweeps++)
+        if (sweep(work, job, sweeps % 2) == 0) break;
+    return gain;
+}
+
+/* The largest share of its size by which a value set a record. */
+static double record_rise(const bsw_improver *work, const bsw_improvement *job) {
+    double most = 0;
+    for (int64_t state = 0; state < work->graph->model->state_count; state++) {
+        const double value = job->values[state], rise = value - work->highest[state];
+        if (!(rise > 0)) continue;
+        const double size = greater(fabs(value), job->accuracy.least_size);
+        if (rise > most * size) most = rise / size;
+        work->highest[state] = value;
+    }
+    return most;
+}
+
+static bool is_in_range(const bsw_improver *work, const bsw_improvement *job) {
+    bool within = true;
+    for (int64_t state = 0; state < work->graph->model->state_count; state++)
+        within &= job->values[state] <= job->limit && job->values[state] >= -DBL_MAX;
+    return within;
+}
+
+/* For a choice that does not end. A loop's average reward is the average of its gaps, which were
+ * not negative if the values were exact. Otherwise, or if it has no gains, noise made it. */
+static bsw_status undo_loops(bsw_improver *work, bsw_improvement *job, bool exact) {
+    BSW_TRY(bsw_find_trap(work->graph, work->chosen, &job->trap));
+    if (exact ? job->trap.signs & GAINS : job->trap.signs == GAINS) return BSW_OK;
+    job->trap = (bsw_trap){0};
+    for (int64_t state = 0; state < work->graph->model->state_count; state++)
+        if (work->distance[state] == UNREACHED) job->choice[state] = work->previous[state];
+    (void)order_states(work, job->choice);
+    return BSW_OK;
+}
+
+static double largest_reward(const bsw_improvement *job, int64_t states) {
+    double largest = 0;
+    for (int64_t state = 0; state < states; state++)
+        largest = greater(fabs(job->rewards[job->choice[state]]), largest);
+    return largest;
+}
+
+/* Where solves are costly, the early ones are rough, and a toll on each step stays above their
+ * error. That also keeps out choices whose runs are astronomically long, which no iteration can
+ * evaluate. The shares are the best of a few tried on slippery lakes and grids. */
+static void set_roughness(const bsw_improver *work, bsw_improvement *job, double gain,
+                          double scale) {
+    bsw_accuracy *accuracy = &job->accuracy;
+    const double before = accuracy->rough;
+    accuracy->rough = greater(lesser(ROUGHNESS * gain, before / 2), 0x1p-8 * before);
+    if (!bsw_is_costly(&work->evaluation) || (accuracy->margins && gain == 0) ||
+        accuracy->rough < 16 * DBL_EPSILON * scale)
+        accuracy->rough = 0;
+    accuracy->toll = accuracy->margins ? 0 : 4 * accuracy->rough;
+}
+
+bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
+    const double noise = 0x1p-40; /* a round that rises less than this share widens the margin */
+    bsw_improver *work = improver;
+    const bsw_graph *graph = work->graph;
+    const int64_t states = graph->model->state_count;
+    const bool has_choice = graph->model->pair_count > states;
+    const double scale = largest_reward(job, states);
+    bsw_accuracy *accuracy = &job->accuracy;
+    bsw_descent descent = {.context = graph->context, .done = job->done, .share = job->share};
+    accuracy->rough = has_choice ? ROUGHNESS * scale : 0;
+    for (int64_t state = 0; state < states; state++)
+        work->highest[state] = -INFINITY;
+    job->trap = (bsw_trap){0};
+    for (;;) {
+        BSW_TRY(bsw_evaluate_choice(&work->evaluation, job->choice, job->rewards, accuracy,
+                                    job->values));
+        if (!has_choice || work->evaluation.stalled || !is_in_range(work, job)) return BSW_OK;
+        if (work->evaluation.factoring.finished && accuracy->toll == 0) accuracy->rough = 0;
+        const bool exact = accuracy->rough == 0;
+        if (exact && record_rise(work, job) < noise) accuracy->share *= 2;
+
+        if (!work->is_ordered) (void)order_states(work, job->choice);
+        memcpy(work->previous, job->choice, (size_t)states * sizeof *job->choice);
+        const double gain = sweep_often(work, job);
+        if (gain == 0 && exact) return BSW_OK;
+        set_roughness(work, job, gain, scale);
+        if (gain == 0) continue;
+
+        descent.first_error = greater(gain, descent.first_error);
+        descent.goal = DBL_EPSILON * descent.first_error;
+        BSW_TRY(bsw_report_descent(&descent, gain));
+        if (order_states(work, job->choice)) continue;
+        BSW_TRY(undo_loops(work, job, exact));
+        if (job->trap.signs) return BSW_OK;
+        accuracy->rough = accuracy->toll = 0;
+    }
+}
