@@ -127,14 +127,15 @@ BSW_INLINE void finish_walk(gradient_kind kind, const bsw_operand *operand, int6
         write_gradient(out->type, out, sequence, 0, carry.to_value);
 }
 
+/* Offsets are clamped, as they may have changed since their check. */
 BSW_INLINE void walk_sequence(gradient_kind kind, const bsw_operand *operand,
                               const bsw_offsets *offsets, int64_t steps, int64_t sequence) {
     gradient_span span = {sequence, sequence, steps};
     int64_t t = 0;
     if (offsets->data) {
         span.line = 0;
-        span.end = packed_start(offsets, sequence + 1);
-        t = packed_start(offsets, sequence);
+        span.end = smaller(packed_start(offsets, sequence + 1), steps);
+        t = larger(packed_start(offsets, sequence), 0);
     }
     adjoint_carry carry = {0, 0};
     for (; t < span.end; t++)
