@@ -24,6 +24,7 @@ SECTIONS = {
     "tokens": "masked GAE on language-model responses",
     "turns": "turn_ends, totals and spread, against Numba and JAX",
     "distributions": "two_hot and categorical_targets, against Numba and rlax",
+    "trainers": "flags, masks and types as trainers hold them, against the plainest",
     "packed": "offsets against a rectangle",
     "windows": "n = 1000 against n = 16",
     "replay": "sampling a large ring buffer against a small one",
