@@ -25,15 +25,17 @@ static bsw_status sweep(bsw_estimator estimator, const bsw_args *args,
     bsw_fold_sweep(&job, &call, formula, outputs, signature->output_count);
     const bool on_cpu = call.context.device == BSW_CPU;
     if (on_cpu && call.context.scratch_needed) return BSW_OK;
-    if (on_cpu) BSW_TRY(bsw_check_data(&call, &job));
+    const bool forwards = call.args->reverse.type && call.args->reverse.number == 0;
+    if (on_cpu) BSW_TRY(forwards ? bsw_check_data(&call, &job) : bsw_check_and_pack(&call, &job));
     if (job_size(&job) == 0) return BSW_OK;
-    if (call.args->reverse.type && call.args->reverse.number == 0) bsw_reverse_time(&job);
+    if (forwards) bsw_reverse_time(&job);
     if (!on_cpu) return ON_CUDA(bsw_cuda_sweep(&job, formula, &call.context));
     if (job.time_major) {
         bsw_sweep_across(&job, formula, call.context.threads);
     } else {
         bsw_sweep_along(&job, formula, call.context.threads);
     }
+    bsw_free_bits(&job);
     return BSW_OK;
 }
 

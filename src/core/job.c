@@ -110,6 +110,7 @@ void bsw_fold(bsw_job *job, const bsw_call *call, const bsw_array *const *output
     job->contracting = job->limits.c_max <= 1 && !is_array(args->decay.type) &&
                        fabs(number_or(&args->decay, 1)) <= 1;
 
+    memset(job->bits, 0, sizeof job->bits);
     job->offsets = offsets_of(&args->offsets);
     const bsw_array *bootstrap = arrays[SLOT_BOOTSTRAP];
     if (job->offsets.data && bootstrap && !is_single(bootstrap))

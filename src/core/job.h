@@ -31,12 +31,19 @@ typedef struct {
     int64_t stride[SLOT_COUNT];
 } bsw_axis;
 
+/* A copy of a flag array that is quicker to read again, with a bit for each step. */
+typedef struct {
+    uint64_t *words; /* NULL if there is none */
+    int64_t step_stride, sequence_stride;
+} bsw_flag_bits;
+
 enum { BSW_MAX_OUTER_AXES = 31 };
 
 typedef struct {
     bsw_operand operand[SLOT_COUNT]; /* of the first plane */
     bsw_offsets offsets;
     bsw_limits limits;
+    bsw_flag_bits bits[FLAG_SLOTS]; /* from SLOT_TERMINATED on; see bsw_check_and_pack */
     int64_t steps, sequences, planes;
     bool time_major;  /* neighbouring sequences lie closer in memory than neighbouring steps */
     bool contracting; /* no weight exceeds 1 in size */

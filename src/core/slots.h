@@ -25,6 +25,8 @@ typedef enum {
     SLOT_RESULT = SLOT_LOG_RATIOS
 } bsw_slot;
 
+enum { FLAG_SLOTS = SLOT_MASK + 1 - SLOT_TERMINATED };
+
 #define IS_PARAMETER_SLOT(slot) ((slot) >= SLOT_GAMMA && (slot) <= SLOT_TRUNCATED_VALUES)
 #define IS_FLAG_SLOT(slot) ((slot) >= SLOT_TERMINATED && (slot) <= SLOT_MASK)
 #define IS_OUTPUT_SLOT(slot) ((slot) >= SLOT_OUT && (slot) < SLOT_BOOTSTRAP)

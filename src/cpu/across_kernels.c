@@ -8,13 +8,13 @@
 #include "cpu/local.h"
 
 #define LOOPS(prefix, kind)                                                                        \
-    BSW_NOINLINE void prefix##_rows(const bsw_tile *tile, const bsw_across *state,                 \
-                                    int64_t columns) {                                             \
-        PLAIN(inner_rows, kind, state, columns);                                                   \
+    BSW_NOINLINE void prefix##_any(const bsw_tile *tile, const bsw_across *state, int64_t top,     \
+                                   int64_t bottom, int64_t columns) {                              \
+        any_rows(kind, tile, state, top, bottom, columns);                                         \
     }                                                                                              \
-    BSW_NOINLINE int64_t prefix##_row(const bsw_tile *tile, const bsw_across *state, int64_t row,  \
-                                      int64_t column, int64_t end) {                               \
-        return PLAIN(unflagged_row, kind, state, row, column, end);                                \
+    BSW_NOINLINE int64_t prefix##_sparse(const bsw_tile *tile, const bsw_across *state,            \
+                                         int64_t row, int64_t columns) {                           \
+        return sparse_rows(kind, tile, state, row, columns);                                       \
     }                                                                                              \
     BSW_NOINLINE int64_t prefix##_columns(const bsw_tile *tile, int64_t row, int64_t column,       \
                                           across_carry *state) {                                   \
@@ -22,8 +22,8 @@
     }                                                                                              \
     static void prefix##_kernel(const bsw_tile *tile, const bsw_across *state) {                   \
         is_local(kind, tile)                                                                       \
-            ? PLAIN(local_across, kind, state)                                                     \
-            : sweep_across(kind, prefix##_rows, prefix##_row, prefix##_columns, tile, state);      \
+            ? local_across(plain_instance(kind, false), tile, state)                               \
+            : sweep_across(kind, prefix##_any, prefix##_sparse, prefix##_columns, tile, state);    \
     }
 BSW_FORMULAS(INSTANCES)
 

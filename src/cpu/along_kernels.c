@@ -18,7 +18,7 @@
     }                                                                                              \
     static void prefix##_kernel(const bsw_tile *tile, int64_t origin, bsw_along *state) {          \
         is_local(kind, tile)                                                                       \
-            ? PLAIN(local_along, kind, origin, state)                                              \
+            ? local_along(plain_instance(kind, false), tile, origin, state)                        \
             : sweep_along(prefix##_general, prefix##_steady, tile, origin, state);                 \
     }
 BSW_FORMULAS(INSTANCES)

@@ -4,6 +4,7 @@
 #include "cpu/kernels.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { PIECE = 65536 };
 
@@ -32,46 +33,70 @@ typedef struct {
     bsw_range range;
     bsw_patch plane;
     int64_t piece_rows, row_pieces, plane_pieces;
+    uint64_t *bits; /* or NULL; for the plane's rows, each in whole words */
     _Atomic bool suspect;
 } range_check;
 
 static void check_pieces(void *shared, int64_t first, int64_t end) {
     range_check *check = shared;
+    const bsw_convert_table *kernels = bsw_convert_kernels();
     bsw_operand scratch[SLOT_COUNT];
-    for (int64_t task = first; task < end && !check->suspect; task++) {
+    for (int64_t task = first; task < end && (check->bits || !check->suspect); task++) {
         const int64_t piece = task % check->plane_pieces;
         const int64_t row = piece / check->row_pieces * check->piece_rows;
         const int64_t column = piece % check->row_pieces * PIECE;
-        bsw_patch patch = check->plane;
-        patch.data = (void *)element_address(
-            &bsw_plane(check->job, task / check->plane_pieces, scratch)[check->slot],
-            row * patch.row_stride + column * patch.column_stride);
-        patch.rows = smaller(check->piece_rows, patch.rows - row);
-        patch.columns = smaller(PIECE, patch.columns - column);
-        if (!bsw_convert_kernels()->all_in_range(&patch, check->range)) check->suspect = true;
+        bsw_patch plane = check->plane;
+        plane.data =
+            (void *)bsw_plane(check->job, task / check->plane_pieces, scratch)[check->slot].data;
+        const bsw_patch patch = part_of(&plane, row, check->piece_rows, column, PIECE);
+        const int64_t word = row * divide_up(plane.columns, BSW_WORD) + column / BSW_WORD;
+        const bool fits = check->bits ? kernels->pack_flags(&patch, check->bits + word)
+                                      : kernels->all_in_range(&patch, check->range);
+        if (!fits) check->suspect = true;
     }
+}
+
+static bool has_steps_inside(const bsw_job *job, const bsw_operand *operand) {
+    if (!operand->step_stride || job->steps == 1) return false;
+    return !operand->sequence_stride || job->sequences == 1 ||
+           magnitude(operand->step_stride) <= magnitude(operand->sequence_stride);
 }
 
 /* Each distinct element of a plane once, in the order of memory. */
 static bsw_patch distinct_elements(const bsw_job *job, const bsw_operand *operand) {
-    bsw_patch patch = {.type = operand->type,
-                       .rows = operand->sequence_stride ? job->sequences : 1,
-                       .row_stride = operand->sequence_stride,
-                       .columns = operand->step_stride ? job->steps : 1,
-                       .column_stride = operand->step_stride};
-    if (patch.columns == 1 ||
-        (patch.rows > 1 && magnitude(patch.row_stride) < magnitude(patch.column_stride))) {
-        patch = (bsw_patch){NULL,       patch.type,      patch.columns, patch.column_stride,
-                            patch.rows, patch.row_stride};
-    }
-    return straightened(patch);
+    const int64_t sequences = operand->sequence_stride ? job->sequences : 1;
+    const int64_t steps = operand->step_stride ? job->steps : 1;
+    return has_steps_inside(job, operand)
+               ? (bsw_patch){NULL,  operand->type,       sequences, operand->sequence_stride,
+                             steps, operand->step_stride}
+               : (bsw_patch){NULL,      operand->type,           steps, operand->step_stride,
+                             sequences, operand->sequence_stride};
 }
 
-static bool is_suspect(const bsw_call *call, const bsw_job *job, const bsw_argument *argument) {
+/* Room for a flag array's bits, if they would spare the job a second reading of wide numbers. */
+static bsw_flag_bits plan_bits(const bsw_job *job, const bsw_operand *operand) {
+    const bsw_patch distinct = distinct_elements(job, operand);
+    const bsw_patch packed = straightened(distinct);
+    if (job->planes > 1 || type_size(operand->type) == 1 || packed.columns < BSW_WORD)
+        return (bsw_flag_bits){0};
+    const int64_t row_words = divide_up(packed.columns, BSW_WORD);
+    const int64_t outer = !distinct.row_stride ? 0
+                          : packed.rows == 1   ? distinct.columns
+                                               : row_words * BSW_WORD;
+    const int64_t inner = distinct.column_stride != 0;
+    uint64_t *words = malloc((size_t)(packed.rows * row_words) * sizeof *words);
+    return has_steps_inside(job, operand) ? (bsw_flag_bits){words, inner, outer}
+                                          : (bsw_flag_bits){words, outer, inner};
+}
+
+static bool is_suspect(const bsw_call *call, const bsw_job *job, const bsw_argument *argument,
+                       uint64_t *bits) {
     range_check check = {.job = job,
                          .slot = argument->slot,
                          .range = argument->range,
-                         .plane = distinct_elements(job, &job->operand[argument->slot])};
+                         .plane =
+                             straightened(distinct_elements(job, &job->operand[argument->slot])),
+                         .bits = bits};
     check.piece_rows = divide_up(PIECE, check.plane.columns);
     check.row_pieces = divide_up(check.plane.columns, PIECE);
     check.plane_pieces = divide_up(check.plane.rows, check.piece_rows) * check.row_pieces;
@@ -112,13 +137,37 @@ bsw_status bsw_find_fault(const bsw_call *call, int id) {
     return BSW_OK;
 }
 
-bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job) {
+/* `bits` are the job's own, or NULL to keep none. */
+static bsw_status check_data(const bsw_call *call, const bsw_job *job, bsw_flag_bits *bits) {
     if (job->offsets.data) BSW_TRY(bsw_check_offsets(call, &job->offsets));
     if (job_size(job) == 0) return BSW_OK;
     for (int at = 0; at < call->given_count; at++) {
         const bsw_argument *argument = &bsw_arguments[call->given[at]];
         if (!needs_reading(call, call->given[at])) continue;
-        if (is_suspect(call, job, argument)) BSW_TRY(bsw_find_fault(call, call->given[at]));
+        uint64_t *words = NULL;
+        if (bits && IS_FLAG_SLOT(argument->slot)) {
+            bsw_flag_bits *own = &bits[argument->slot - SLOT_TERMINATED];
+            *own = plan_bits(job, &job->operand[argument->slot]);
+            words = own->words;
+        }
+        if (is_suspect(call, job, argument, words)) BSW_TRY(bsw_find_fault(call, call->given[at]));
     }
     return BSW_OK;
+}
+
+bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job) {
+    return check_data(call, job, NULL);
+}
+
+bsw_status bsw_check_and_pack(const bsw_call *call, bsw_job *job) {
+    const bsw_status status = check_data(call, job, job->bits);
+    if (status != BSW_OK) bsw_free_bits(job);
+    return status;
+}
+
+void bsw_free_bits(bsw_job *job) {
+    for (int flag = 0; flag < FLAG_SLOTS; flag++) {
+        free(job->bits[flag].words);
+        job->bits[flag].words = NULL;
+    }
 }

@@ -1,20 +1,16 @@
 /* Loops between the caller's types and strides and a tile's, written for the compiler to
  * vectorise: each type, and each common stride, gets its own instance. */
 #include "cpu/exponential.h"
-#include "cpu/kernels.h"
+#include "cpu/flag_loops.h"
 
 BSW_INLINE void gather_rows(const bsw_patch *from, int from_type, int64_t stride, void *restrict to,
                             bsw_type to_type) {
     const bsw_patch patch = *from;
     for (int64_t row = 0; row < patch.rows; row++) {
         for (int64_t column = 0; column < patch.columns; column++) {
-            const double element =
-                read_element(from_type, patch.data, row * patch.row_stride + column * stride);
-            if (to_type == BSW_BOOL) {
-                ((uint8_t *)to)[row * patch.columns + column] = element != 0;
-            } else {
-                write_result(to_type, to, row * patch.columns + column, element);
-            }
+            write_result(
+                to_type, to, row * patch.columns + column,
+                read_element(from_type, patch.data, row * patch.row_stride + column * stride));
         }
     }
 }
@@ -33,9 +29,7 @@ BSW_INLINE void gather_strides(const bsw_patch *from, int from_type, void *to, b
 }
 
 BSW_INLINE void gather_types(const bsw_patch *from, int from_type, void *to, bsw_type to_type) {
-    if (to_type == BSW_BOOL) {
-        gather_strides(from, from_type, to, BSW_BOOL);
-    } else if (to_type == BSW_FLOAT32 && fits_float32(from_type)) {
+    if (to_type == BSW_FLOAT32 && fits_float32(from_type)) {
         gather_strides(from, from_type, to, BSW_FLOAT32);
     } else {
         gather_strides(from, from_type, to, BSW_FLOAT64);
@@ -43,6 +37,10 @@ BSW_INLINE void gather_types(const bsw_patch *from, int from_type, void *to, bsw
 }
 
 static void gather(const bsw_patch *from, void *to, bsw_type type) {
+    if (type == BSW_BOOL) {
+        gather_flags(from, to);
+        return;
+    }
     switch (from->type) {
 #define X(tag, name, storage)                                                                      \
     case tag: gather_types(from, tag, to, type); break;
@@ -96,39 +94,5 @@ static void scatter(const void *from, bsw_type type, const bsw_patch *to) {
     }
 }
 
-BSW_INLINE bool rows_in_range(const bsw_patch *patch, int type, int64_t stride, bsw_range range) {
-    unsigned outside = 0;
-    for (int64_t row = 0; row < patch->rows; row++) {
-        for (int64_t column = 0; column < patch->columns; column++) {
-            const int64_t index = row * patch->row_stride + column * stride;
-            if (is_whole(type)) {
-                outside |= (uint64_t)read_whole(type, patch->data, index) >
-                           (range == RANGE_NOT_NEGATIVE ? INT64_MAX : 1);
-            } else {
-                outside |= !in_range(range, read_element(type, patch->data, index));
-            }
-        }
-    }
-    return !outside;
-}
-
-BSW_INLINE bool type_in_range(const bsw_patch *patch, int type, bsw_range range) {
-    if (patch->column_stride != 1) return rows_in_range(patch, type, patch->column_stride, range);
-    if (range == RANGE_NOT_NEGATIVE) return rows_in_range(patch, type, 1, RANGE_NOT_NEGATIVE);
-    return range == RANGE_FLAG ? rows_in_range(patch, type, 1, RANGE_FLAG)
-                               : rows_in_range(patch, type, 1, RANGE_UNIT);
-}
-
-/* `range` is RANGE_FLAG, RANGE_UNIT or RANGE_NOT_NEGATIVE. */
-static bool all_in_range(const bsw_patch *patch, bsw_range range) {
-    switch (patch->type) {
-#define X(tag, name, storage)                                                                      \
-    case tag: return type_in_range(patch, tag, range);
-        BSW_TYPES(X)
-#undef X
-    default: return true;
-    }
-}
-
-const bsw_convert_table BSW_ISA_TABLE(bsw_convert_kernels) = {gather, scatter, exponentiate,
-                                                              all_in_range};
+const bsw_convert_table BSW_ISA_TABLE(bsw_convert_kernels) = {
+    gather, scatter, exponentiate, all_in_range, pack_flags, unpack_flags};

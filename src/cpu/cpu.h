@@ -13,6 +13,11 @@ bsw_status bsw_check_data(const bsw_call *call, const bsw_job *job);
 bsw_status bsw_check_offsets(const bsw_call *call, const bsw_offsets *offsets);
 bsw_status bsw_find_fault(const bsw_call *call, int id);
 
+/* bsw_check_data that also fills in job->bits, so that flags wider than a byte are read from memory
+ * only once. If it succeeds, bsw_free_bits must follow. Time may not be reversed in between. */
+bsw_status bsw_check_and_pack(const bsw_call *call, bsw_job *job);
+void bsw_free_bits(bsw_job *job);
+
 void bsw_sweep_along(const bsw_job *job, bsw_formula formula, int64_t threads);
 void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads);
 

@@ -8,13 +8,18 @@
 #include "cpu/isa.h"
 #include "formulas/list.h"
 
-enum { BSW_BLOCK = 16 }; /* steps whose flags are read at once */
+enum {
+    BSW_BLOCK = 16,           /* steps whose flags are read at once */
+    BSW_WIDEST_STRIP = 16384, /* long rows stream best from memory, while their state fits in L2 */
+    BSW_WORD = 64             /* steps whose flags make one word of bits */
+};
 
 typedef struct {
     void *data[SLOT_BOOTSTRAP];    /* NULL if absent, or constant over the tile */
     int64_t pitch[SLOT_BOOTSTRAP]; /* elements from a row to the next */
     double number[SLOT_BOOTSTRAP]; /* of a constant parameter */
     int64_t rows, columns;
+    unsigned packed; /* the slots whose flags are bits, if the kernel takes those */
     bool has_truncated_values;
     bsw_limits limits;
 } bsw_tile;
@@ -56,8 +61,8 @@ typedef struct {
 
 /* The same for sequences side by side, padded to whole blocks. */
 typedef struct {
-    double *y, *value; /* on cache lines */
-    uint8_t *has_next; /* a bit for each */
+    double *y, *value;  /* on cache lines */
+    uint64_t *has_next; /* a bit for each */
 } bsw_across;
 
 /* Sweeps a tile's columns, which are the steps from `origin` on. Writes nothing if it has no
@@ -84,6 +89,17 @@ static inline bsw_patch straightened(bsw_patch patch) {
     return patch;
 }
 
+/* Up to `rows` by `columns` of its elements. */
+static inline bsw_patch part_of(const bsw_patch *patch, int64_t row, int64_t rows, int64_t column,
+                                int64_t columns) {
+    bsw_patch part = *patch;
+    part.data = (char *)patch->data +
+                (row * patch->row_stride + column * patch->column_stride) * type_size(patch->type);
+    part.rows = smaller(rows, patch->rows - row);
+    part.columns = smaller(columns, patch->columns - column);
+    return part;
+}
+
 /* For each formula, over float64 and float32. */
 typedef struct {
     bsw_along_kernel *of[FORMULA_COUNT][2];
@@ -98,7 +114,12 @@ typedef struct {
     void (*gather)(const bsw_patch *from, void *to, bsw_type type);
     void (*scatter)(const void *from, bsw_type type, const bsw_patch *to);
     void (*exponentiate)(const bsw_patch *from, double *to);
+    /* `range` is RANGE_FLAG, RANGE_UNIT or RANGE_NOT_NEGATIVE. */
     bool (*all_in_range)(const bsw_patch *patch, bsw_range range);
+    /* A bit for each, and whole words for each row. Returns whether all were 0 or 1. */
+    bool (*pack_flags)(const bsw_patch *from, uint64_t *bits);
+    /* To bytes, of which it writes a multiple of BSW_WORD. */
+    void (*unpack_flags)(const uint64_t *bits, int64_t first, int64_t count, uint8_t *to);
 } bsw_convert_table;
 
 const bsw_along_table *bsw_along_kernels(void);

@@ -36,6 +36,7 @@ void bsw_plan_stage(bsw_stage_plan *plan, const bsw_job *job, bsw_tile_layout la
                              .layout = layout,
                              .limits = job->limits,
                              .type = BSW_FLOAT32};
+    memcpy(plan->bits, job->bits, sizeof plan->bits);
     unsigned varying = 0;
     for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
         const bsw_operand *operand = &job->operand[slot];
@@ -61,6 +62,15 @@ void bsw_plan_stage(bsw_stage_plan *plan, const bsw_job *job, bsw_tile_layout la
     share_buffer(plan);
 }
 
+void bsw_plan_bits(bsw_stage_plan *plan) {
+    for (int flag = 0; flag < FLAG_SLOTS; flag++) {
+        if (plan->bits[flag].sequence_stride == 1 && plan->bits[flag].words)
+            plan->packed |= 1U << (SLOT_TERMINATED + flag);
+    }
+    plan->buffered &= ~plan->packed;
+    share_buffer(plan);
+}
+
 void bsw_plan_unwritten(bsw_stage_plan *plan, const bsw_stage_plan *written) {
     const unsigned outputs = (1U << SLOT_BOOTSTRAP) - (1U << SLOT_OUT);
     *plan = *written;
@@ -69,19 +79,40 @@ void bsw_plan_unwritten(bsw_stage_plan *plan, const bsw_stage_plan *written) {
     share_buffer(plan);
 }
 
+/* A patch without its data. */
+static bsw_patch shape_of(const bsw_stage_plan *plan, bsw_window window, int64_t sequence_stride,
+                          int64_t step_stride) {
+    return has_row_per_step(plan)
+               ? (bsw_patch){NULL, 0, window.steps, step_stride, window.sequences, sequence_stride}
+               : (bsw_patch){NULL, 0, window.sequences, sequence_stride, window.steps, step_stride};
+}
+
 static bsw_patch patch_of(const bsw_stage_plan *plan, const bsw_operand *operand,
                           bsw_window window) {
-    const bsw_patch by_sequence = {
-        (void *)element_address(operand, window.sequence * operand->sequence_stride +
-                                             window.step * operand->step_stride),
-        operand->type,
-        window.sequences,
-        operand->sequence_stride,
-        window.steps,
-        operand->step_stride};
-    if (!has_row_per_step(plan)) return by_sequence;
-    return (bsw_patch){by_sequence.data,     operand->type,    window.steps,
-                       operand->step_stride, window.sequences, operand->sequence_stride};
+    bsw_patch patch = shape_of(plan, window, operand->sequence_stride, operand->step_stride);
+    patch.type = operand->type;
+    patch.data = (void *)element_address(operand, window.sequence * operand->sequence_stride +
+                                                      window.step * operand->step_stride);
+    return patch;
+}
+
+static int64_t first_bit(const bsw_flag_bits *bits, bsw_window window) {
+    return window.sequence * bits->sequence_stride + window.step * bits->step_stride;
+}
+
+/* False if the job has no bits that lie as the tile does. */
+static bool unpack(const bsw_stage_plan *plan, int slot, bsw_window window, uint8_t *to) {
+    if (!IS_FLAG_SLOT(slot) || !plan->bits[slot - SLOT_TERMINATED].words) return false;
+    const bsw_flag_bits *bits = &plan->bits[slot - SLOT_TERMINATED];
+    const bsw_patch from =
+        straightened(shape_of(plan, window, bits->sequence_stride, bits->step_stride));
+    if (from.column_stride != 1) return false;
+    const int64_t first = first_bit(bits, window);
+    for (int64_t row = 0; row < from.rows; row++) {
+        plan->kernels->unpack_flags(bits->words, first + row * from.row_stride, from.columns,
+                                    to + row * from.columns);
+    }
+    return true;
 }
 
 void bsw_stage_in(bsw_stage *stage, const bsw_stage_plan *plan, const bsw_operand *operand,
@@ -92,7 +123,8 @@ void bsw_stage_in(bsw_stage *stage, const bsw_stage_plan *plan, const bsw_operan
     tile->rows = by_step ? window.steps : 1;
     tile->columns = by_step ? window.sequences : window.sequences * window.steps;
     tile->has_truncated_values = operand[SLOT_TRUNCATED_VALUES].type != BSW_ABSENT;
-    const unsigned wanted = plan->in_place | plan->buffered | plan->constant;
+    const unsigned wanted = plan->in_place | plan->buffered | plan->constant | plan->packed;
+    tile->packed = plan->packed;
     char *free_room = stage->buffer;
     for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
         tile->data[slot] = NULL;
@@ -101,6 +133,12 @@ void bsw_stage_in(bsw_stage *stage, const bsw_stage_plan *plan, const bsw_operan
         if (!(wanted >> slot & 1) || (IS_OUTPUT_SLOT(slot) && !writing)) continue;
         if (plan->constant >> slot & 1) {
             tile->number[slot] = read_operand(&operand[slot], window.sequence, 0);
+            continue;
+        }
+        if (plan->packed >> slot & 1) {
+            const bsw_flag_bits *bits = &plan->bits[slot - SLOT_TERMINATED];
+            tile->data[slot] = bits->words + first_bit(bits, window) / BSW_WORD;
+            tile->pitch[slot] = bits->step_stride;
             continue;
         }
         const bsw_patch patch = patch_of(plan, &operand[slot], window);
@@ -112,7 +150,7 @@ void bsw_stage_in(bsw_stage *stage, const bsw_stage_plan *plan, const bsw_operan
         tile->data[slot] = free_room;
         tile->pitch[slot] = tile->columns;
         free_room += plan->capacity * type_size(slot_type(plan, slot));
-        if (IS_OUTPUT_SLOT(slot)) continue;
+        if (IS_OUTPUT_SLOT(slot) || unpack(plan, slot, window, tile->data[slot])) continue;
         const bsw_patch from = straightened(patch);
         if (slot == SLOT_LOG_RATIOS) {
             plan->kernels->exponentiate(&from, tile->data[slot]);

@@ -16,11 +16,12 @@ enum { BSW_STAGE_BYTES = 32768 };
 
 typedef struct {
     const bsw_convert_table *kernels;
+    bsw_flag_bits bits[FLAG_SLOTS];
     bsw_tile_layout layout;
     bsw_type type;
     bsw_limits limits;
-    unsigned in_place, buffered, constant; /* a bit for each slot */
-    int64_t capacity;                      /* the most elements in a tile; whole blocks */
+    unsigned in_place, buffered, constant, packed; /* a bit for each slot */
+    int64_t capacity;                              /* the most elements in a tile; whole blocks */
 } bsw_stage_plan;
 
 typedef struct {
@@ -29,10 +30,14 @@ typedef struct {
 
 typedef struct {
     bsw_tile tile;
-    _Alignas(64) char buffer[BSW_STAGE_BYTES];
+    _Alignas(64) char buffer[BSW_STAGE_BYTES + BSW_WORD]; /* unpacking flags overshoots */
 } bsw_stage;
 
 void bsw_plan_stage(bsw_stage_plan *plan, const bsw_job *job, bsw_tile_layout layout);
+
+/* For a kernel that takes flags as bits, in rows of whole words: passes on those that the job has.
+ */
+void bsw_plan_bits(bsw_stage_plan *plan);
 
 /* The same plan with every output in the buffer, where it can be left. */
 void bsw_plan_unwritten(bsw_stage_plan *plan, const bsw_stage_plan *written);

@@ -12,7 +12,6 @@
 enum {
     STRIP_UNIT = 64,       /* threads on narrower strips would fight over cache lines */
     STACK_STRIP = 1024,    /* wider ones keep their state on the heap */
-    WIDEST_STRIP = 16384,  /* long rows stream best from memory, while their state fits in L2 */
     STEPS_PER_STATE = 256, /* keeps the state to a few percent of the inputs */
     TILE_ELEMENTS = 2048,  /* so that columns swept one by one find their rows in cache */
     MOST_PERIODS = 64,
@@ -23,6 +22,7 @@ typedef struct {
     const bsw_job *job;
     bsw_stage_plan stage;
     bsw_across_kernel *kernel;
+    bool local;               /* no sum decays, and local.h needs its subnormals */
     int64_t width, strips;    /* in a plane */
     bsw_stage_plan unwritten; /* for steps that another thread writes */
     int64_t periods;
@@ -36,7 +36,7 @@ static void start_strip(const bsw_across *state, const across_plan *plan,
                         const bsw_operand *bootstrap, int64_t first, int64_t count) {
     const int64_t padded = divide_up(count, BSW_BLOCK) * BSW_BLOCK;
     memset(state->y, 0, (size_t)padded * sizeof(double));
-    memset(state->has_next, 0, (size_t)padded / 8);
+    memset(state->has_next, 0, (size_t)divide_up(count, BSW_WORD) * sizeof *state->has_next);
     for (int64_t lane = bootstrap->data ? count : 0; lane < padded; lane++)
         state->value[lane] = bootstrap->number;
     if (!bootstrap->data) return;
@@ -64,7 +64,7 @@ static void sweep_window(const across_plan *plan, const bsw_stage_plan *staging,
                                        whole.step + left - rows, rows};
             bsw_stage_in(stage, staging, operand, window, true);
             plan->kernel(&stage->tile, &(bsw_across){state->y + done, state->value + done,
-                                                     state->has_next + done / 8});
+                                                     state->has_next + done / BSW_WORD});
             if (staging == &plan->stage) bsw_stage_out(stage, staging, operand, window);
         }
     }
@@ -99,8 +99,8 @@ static void sweep_strips(void *shared, int64_t first, int64_t end) {
     /* Without memory, narrower strips do. */
     double *room = on_heap ? first_cache_line(on_heap) : on_stack;
     const int64_t width = on_heap ? plan->width : STACK_STRIP;
-    const bsw_across state = {room, room + width + 40, (uint8_t *)(room + 2 * width + 40)};
-    const unsigned mode = enter_float_mode(plan->job->contracting);
+    const bsw_across state = {room, room + width + 40, (uint64_t *)(room + 2 * width + 40)};
+    const unsigned mode = enter_float_mode(job->contracting && !plan->local);
     for (int64_t task = first; task < end; task++) {
         const bsw_operand *operand = bsw_plane(job, task / plan->periods / plan->strips, scratch);
         const int64_t start = task / plan->periods % plan->strips * plan->width;
@@ -152,14 +152,16 @@ static void plan_periods(across_plan *plan, int64_t wanted) {
 void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads) {
     across_plan plan;
     plan.job = job;
+    plan.local = has_trait(formula, LOCAL);
     bsw_plan_stage(&plan.stage, job, TILE_STEPS_BY_SEQUENCES);
+    if (job->sequences % BSW_WORD == 0 && !plan.local) bsw_plan_bits(&plan.stage);
     plan.kernel = bsw_across_kernels()->of[formula][plan.stage.type == BSW_FLOAT32];
 
     /* Strips of equal width, as many as share out evenly. */
     const int team = bsw_threads_for(job_size(job), threads);
     const int64_t affordable = job_size(job) / team / STEPS_PER_STATE;
-    int64_t strips = divide_up(job->sequences,
-                               smaller(larger(affordable, 4 * (int64_t)STACK_STRIP), WIDEST_STRIP));
+    int64_t strips = divide_up(
+        job->sequences, smaller(larger(affordable, 4 * (int64_t)STACK_STRIP), BSW_WIDEST_STRIP));
     const bool may_cut_time = has_end_flags(job->operand) && job->planes == 1 && strips == 1;
     /* Finding where to cut comes before any thread starts, so it takes twice the work to pay. */
     plan_periods(&plan, may_cut_time

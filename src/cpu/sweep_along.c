@@ -162,7 +162,7 @@ static void sweep_chunks(void *shared, int64_t first, int64_t end) {
     bsw_operand scratch[SLOT_COUNT];
     bsw_stage stage;
     bsw_along state;
-    const unsigned mode = enter_float_mode(plan->job->contracting);
+    const unsigned mode = enter_float_mode(plan->job->contracting && !plan->local);
     for (int64_t task = first; task < end; task++) {
         const int64_t index = plan->chunks - 1 - task;
         const int64_t run_start = index / plan->run_chunks * plan->run;

@@ -43,6 +43,14 @@ BSW_INLINE int64_t index_of(const bsw_tile *tile, bsw_slot slot, spot at) {
     return at.row * tile->pitch[slot] + at.column;
 }
 
+BSW_INLINE void *element_at(const bsw_tile *tile, bsw_slot slot, bsw_type type, spot at) {
+    return (char *)tile->data[slot] + index_of(tile, slot, at) * type_size(type);
+}
+
+BSW_INLINE void *row_at(const bsw_tile *tile, bsw_slot slot, bsw_type type, int64_t row) {
+    return element_at(tile, slot, type, (spot){.row = row});
+}
+
 BSW_INLINE real read_slot(instance kind, const bsw_tile *tile, bsw_slot slot, spot at) {
     return load(kind.type, tile->data[slot], index_of(tile, slot, at), at.count);
 }

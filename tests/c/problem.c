@@ -137,8 +137,10 @@ static int64_t random_seam(int64_t length) {
 }
 
 static bsw_array add_flags(problem *made) {
-    bool is_bool = random_chance(made->is_plain ? 0.85 : 0.4);
-    return add_per_step(made, is_bool ? BSW_BOOL : choose_number_type(made), true);
+    bsw_type type = made->is_plain       ? made->plain_flag_type
+                    : random_chance(0.4) ? BSW_BOOL
+                                         : choose_number_type(made);
+    return add_per_step(made, random_chance(0.1) ? BSW_BOOL : type, true);
 }
 
 static bsw_array add_ends(problem *made) {
@@ -164,6 +166,25 @@ static bsw_array add_mask(problem *made) {
         for (int64_t t = 0; t < mask.length; is_step = !is_step)
             for (int64_t run = random_between(1, longest_run); run && t < mask.length; run--)
                 line_set(mask, t++, is_step);
+    }
+    return array;
+}
+
+/* As after an automatic reset: most ends are followed by a masked step, and few other steps are. */
+static bsw_array add_reset_mask(problem *made) {
+    const bsw_args *args = &made->args;
+    bsw_array array = add_flags(made);
+    double stray_rate = RANDOM_OF(double, 0, 0, 1e-4);
+    for (int64_t sequence = 0; sequence < count_sequences(args); sequence++) {
+        line mask = line_of(args, &array, sequence);
+        line terminated = line_of(args, &args->terminated, sequence);
+        line truncated = line_of(args, &args->truncated, sequence);
+        bool has_ended = random_chance(0.01);
+        for (int64_t t = 0; t < mask.length; t++) {
+            bool is_step = has_ended ? random_chance(0.1) : !random_chance(stray_rate);
+            line_set(mask, t, is_step);
+            has_ended = is_step && (line_get(terminated, t) != 0 || line_get(truncated, t) != 0);
+        }
     }
     return array;
 }
@@ -296,12 +317,14 @@ static void add_inputs(problem *made, unsigned takes) {
     *first = add_per_step(made, choose_number_type(made), false);
     if (made->ndim == 1 && random_chance(0.5)) args->offsets = add_offsets(made);
     fill(made, first, random_chance(0.8) ? random_datum : random_rare_datum);
-    if (random_chance(0.4)) args->mask = add_mask(made);
     if (takes & TAKES_REWARDS) {
         args->gamma = add_discount(made);
         if (random_chance(0.7)) args->terminated = add_ends(made);
         if (random_chance(0.4)) args->truncated = add_ends(made);
     }
+    if (random_chance(0.4))
+        args->mask =
+            args->terminated.type && random_chance(0.3) ? add_reset_mask(made) : add_mask(made);
     if (takes & TAKES_VALUE_AFTER) add_value_after(made, takes);
     bool omits_values = takes & MAY_OMIT_VALUES && args->next_values.type && random_chance(0.5);
     if (takes & TAKES_VALUES && !omits_values) args->values = add_data(made, false);
@@ -326,6 +349,8 @@ problem *problem_create(const family *sizes, unsigned takes, int outputs) {
     made->is_plain = random_chance(0.65);
     made->plain_type = RANDOM_OF(bsw_type, BSW_FLOAT32, BSW_FLOAT32, BSW_FLOAT32, BSW_FLOAT64,
                                  BSW_FLOAT64, BSW_FLOAT16, BSW_BFLOAT16);
+    made->plain_flag_type =
+        random_chance(0.65) ? BSW_BOOL : RANDOM_OF(bsw_type, made->plain_type, BSW_INT64);
     made->plain_layout = c_order();
     if (random_chance(0.3)) made->plain_layout.padding[made->ndim - 1] = random_between(1, 9);
     add_inputs(made, takes);

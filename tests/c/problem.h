@@ -22,7 +22,7 @@ typedef struct problem {
     int ndim, axis;
     int64_t shape[MAX_AXES];
     bool is_plain; /* one floating type and one layout throughout, as the fastest kernels want */
-    bsw_type plain_type;
+    bsw_type plain_type, plain_flag_type;
     layout plain_layout;
     owned_array inputs[MAX_ARRAYS];
     int input_count;

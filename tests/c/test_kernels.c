@@ -10,6 +10,8 @@ static const family families[] = {
     {"narrow", 50, 4, 64, 1, 300},
     {"narrow, over several tiles", 7, 4, 16, 1000, 3000},
     {"wide", 8, 1025, 2200, 1, 36},
+    {"rows of one word of flags", 20, 64, 64, 1, 40},
+    {"rows of several words", 30, 320, 320, 1, 24},
     {"one sequence of several chunks", 8, 1, 1, 65530, 210000},
     {"several sequences of two chunks", 2, 2, 6, 65537, 70000},
 };
