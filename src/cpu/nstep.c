@@ -114,14 +114,23 @@ static bsw_status walk(const bsw_job *job, const bsw_nstep *nstep, const bsw_con
 
 BSW_ISA_DISPATCH(bsw_nstep_table, bsw_nstep_kernels)
 
+/* A sequence costs the queue as much as a dozen steps cost the walk. In wide time-major arrays, the
+ * rows of a sequence push each other out of the cache. */
+static bool suits_queue(const bsw_job *job) {
+    const int64_t sequences = job->offsets.data ? job->offsets.count : 1;
+    return job->steps >= BSW_BLOCK * sequences && (!job->time_major || job->sequences <= BSW_WORD);
+}
+
 static bool has_kernel(const bsw_job *job, const bsw_nstep *nstep) {
-    if (job->operand[SLOT_MASK].type || job->operand[SLOT_GAMMA].type != BSW_SCALAR) return false;
+    if (job->operand[SLOT_GAMMA].type != BSW_SCALAR) return false;
+    if (job->operand[SLOT_MASK].type) return suits_queue(job) && bsw_nstep_fits_along(nstep->n);
     return bsw_nstep_fits_along(nstep->n) ||
            (job->time_major && bsw_nstep_fits_across(job, nstep->n));
 }
 
 static bsw_status run_kernel(const bsw_job *job, const bsw_nstep *nstep,
                              const bsw_context *context) {
+    if (job->operand[SLOT_MASK].type) return bsw_nstep_masked(job, nstep, context);
     /* At 8 sequences and n = 5, gathering each took half the time of sweeping them side by side. */
     const bool is_narrow =
         job->sequences < BSW_BLOCK && job->steps > job->sequences && bsw_nstep_fits_along(nstep->n);

@@ -8,12 +8,13 @@
 bsw_status bsw_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
                              const bsw_context *context);
 
-/* Its faster ways for one gamma and no mask, where their buffers stay small. They know no ring.
- * For transitions, values are 0. */
+/* Its faster ways for one gamma, where their buffers stay small. They know no ring, and only the
+ * last, which fits where `along` does, knows a mask. For transitions, values are 0. */
 bool bsw_nstep_fits_across(const bsw_job *job, int64_t n);
 bool bsw_nstep_fits_along(int64_t n);
 bsw_status bsw_nstep_across(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context);
 bsw_status bsw_nstep_along(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context);
+bsw_status bsw_nstep_masked(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context);
 
 static inline bsw_status lack_of_memory(const bsw_context *context, size_t size) {
     return BSW_FAIL(context, BSW_NO_MEMORY, "could not allocate %zu bytes for n-step sums", size);

@@ -1,21 +1,7 @@
 /* n-step windows where steps lie side by side. Chunks lie on a grid that the thread count does not
  * move. Each is read with the n steps after it, and written episode by episode. */
 #include "core/threads.h"
-#include "cpu/aligned.h"
-#include "cpu/float_mode.h"
-#include "cpu/nstep.h"
-#include "cpu/nstep_kernels.h"
-#include "cpu/vector.h"
-
-#include "formulas/nstep.h"
-
-#include <stdlib.h>
-
-enum {
-    SHORTEST_CHUNK = 1024, /* its rewards stay in L1 */
-    LONGEST_CHUNK = 16384, /* and the longest window: a thread's buffers then take about 1 MB */
-    WINDOWS_PER_CHUNK = 8  /* so that few steps are read twice */
-};
+#include "cpu/nstep_lines.h"
 
 typedef struct {
     const bsw_job *job;
@@ -25,10 +11,7 @@ typedef struct {
     int64_t n, chunk, chunks, shares;
     int64_t length, lines; /* in a plane; a line joins its sequences if memory does */
     int64_t capacity;      /* of each buffer, in elements */
-    char *room;
-    /* For transitions: the discounts after 0 to n steps, and again if the last is terminated. */
-    double *discounts;
-
+    line_memory memory;
 } along_plan;
 
 typedef struct {
@@ -37,21 +20,15 @@ typedef struct {
 } buffers;
 
 static int64_t room_each(const along_plan *plan) {
-    return plan->capacity * (3 * (int64_t)sizeof(double) + 2) +
-           divide_up(plan->n + BSW_NSTEP_PADDING, 8) * 16 * (int64_t)sizeof(double);
+    return plan->capacity * (3 * (int64_t)sizeof(double) + 2) + stretch_room(plan->n);
 }
 
 static buffers buffers_of(const along_plan *plan, int64_t share) {
     const int64_t capacity = plan->capacity;
-    uint8_t *flags = (uint8_t *)plan->room + share * room_each(plan);
+    uint8_t *flags = (uint8_t *)plan->memory.rooms + share * room_each(plan);
     double *numbers = (double *)(flags + 2 * capacity);
     return (buffers){numbers, numbers + capacity, numbers + 2 * capacity, numbers + 3 * capacity,
                      flags,   flags + capacity};
-}
-
-static bsw_patch patch_of(const bsw_operand *operand, int64_t line, int64_t first, int64_t count) {
-    return (bsw_patch){
-        address_at(operand, line, first), operand->type, 1, 0, count, operand->step_stride};
 }
 
 static bool is_in_place(const bsw_operand *operand, bsw_type type) {
@@ -67,25 +44,6 @@ static const void *present(const along_plan *plan, const bsw_operand *operand, i
     if (is_in_place(operand, type)) return patch.data;
     plan->convert->gather(&patch, buffer, type);
     return buffer;
-}
-
-/* v+ of an episode's last step. `sequence` counts within the line. */
-static double value_at_end(const bsw_operand *operand, int64_t line, int64_t sequence, int64_t last,
-                           step_flags flags) {
-    const double following = operand[SLOT_NEXT_VALUES].type
-                                 ? read_operand(&operand[SLOT_NEXT_VALUES], line, last)
-                                 : read_operand(&operand[SLOT_BOOTSTRAP], line + sequence, 0);
-    const bool has_own = flags.truncated && operand[SLOT_TRUNCATED_VALUES].type;
-    return value_after_window(flags, following,
-                              has_own ? read_operand(&operand[SLOT_TRUNCATED_VALUES], line, last)
-                                      : following);
-}
-
-/* The last packed sequence ends with the line, even if the offsets changed after their check. */
-static int64_t sequence_end(const bsw_job *job, int64_t sequence) {
-    if (!job->offsets.data) return (sequence + 1) * job->steps;
-    return sequence + 1 < job->offsets.count ? packed_start(&job->offsets, sequence + 1)
-                                             : job->steps;
 }
 
 /* The discounts and `last` of a line's steps from `first` up to `end`, as reaches_along has them.
@@ -106,9 +64,9 @@ static void write_episode_reaches(const along_plan *plan, const bsw_operand *ope
                                   int64_t sequence, int64_t first, int64_t cut, int64_t stop,
                                   int64_t last, step_flags flags) {
     const int64_t to_time = plan->job->offsets.data ? 0 : -sequence * plan->job->steps;
-    write_reaches(plan, operand, line, first, cut, &plan->discounts[plan->n],
+    write_reaches(plan, operand, line, first, cut, &plan->memory.discounts[plan->n],
                   to_time + first + plan->n - 1, 0);
-    const double *discounts = plan->discounts + (flags.terminated ? plan->n + 1 : 0);
+    const double *discounts = plan->memory.discounts + (flags.terminated ? plan->n + 1 : 0);
     write_reaches(plan, operand, line, cut, stop, &discounts[last + 1 - cut], to_time + last, 1);
 }
 
@@ -147,7 +105,7 @@ static void write_chunk(const along_plan *plan, const buffers *room, const bsw_o
         const int64_t cut = larger(first, last + 1 - plan->n);
         if (cut > first) plan->kernels->of[narrow].whole_windows(&stretch, first, cut);
         const step_flags flags = {terminated && terminated[last], truncated && truncated[last], 0};
-        if (plan->discounts) {
+        if (plan->memory.discounts) {
             write_episode_reaches(plan, operand, line, sequence, origin + first, origin + cut,
                                   origin + smaller(last + 1, written), origin + last, flags);
         }
@@ -188,46 +146,21 @@ static bool are_sequences_joined(const bsw_job *job) {
 
 bool bsw_nstep_fits_along(int64_t n) { return n <= LONGEST_CHUNK; }
 
-static void list_discounts(double *discounts, double gamma, int64_t n) {
-    const unsigned mode = enter_float_mode(true);
-    terms window = {0, 1};
-    for (int64_t steps = 0; steps <= n; steps++, window.weight *= gamma) {
-        discounts[steps] = window_discount(window, (step_flags){.terminated = 0});
-        discounts[n + 1 + steps] = window_discount(window, (step_flags){.terminated = 1});
-    }
-    leave_float_mode(mode);
-}
-
 bsw_status bsw_nstep_along(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context) {
     const int64_t n = nstep->n;
-    const bool narrow = job->operand[SLOT_OUT].type == BSW_FLOAT32 &&
-                        fits_float32(following_values(job->operand).type);
     along_plan plan = {.job = job,
                        .kernels = bsw_nstep_kernels(),
                        .convert = bsw_convert_kernels(),
-                       .type = narrow ? BSW_FLOAT32 : BSW_FLOAT64,
+                       .type = stretch_type(job->operand),
                        .n = n,
-
-                       .chunk =
-                           smaller(larger(WINDOWS_PER_CHUNK * n, SHORTEST_CHUNK), LONGEST_CHUNK),
+                       .chunk = chunk_for(n),
                        .lines = are_sequences_joined(job) ? 1 : job->sequences,
                        .shares = bsw_threads_for(job_size(job), context->threads)};
     plan.length = job->steps * job->sequences / plan.lines;
     plan.chunks = divide_up(plan.length, plan.chunk);
     plan.capacity = divide_up(smaller(plan.chunk + n, plan.length) + BSW_NSTEP_PADDING, 64) * 64;
-    const int64_t rooms = plan.shares * room_each(&plan);
-    const size_t size =
-        (size_t)(rooms + (nstep->transitions
-                              ? divide_up(2 * (n + 1) * (int64_t)sizeof(double), 64) * 64
-                              : 0));
-    void *memory = malloc(size + BSW_CACHE_LINE);
-    if (!memory) return lack_of_memory(context, size);
-    plan.room = first_cache_line(memory);
-    if (nstep->transitions) {
-        plan.discounts = (double *)(plan.room + rooms);
-        list_discounts(plan.discounts, job->operand[SLOT_GAMMA].number, n);
-    }
+    BSW_TRY(allocate_rooms(&plan.memory, job, nstep, plan.shares * room_each(&plan), context));
     bsw_run_tasks(write_shares, &plan, plan.shares, 1, (int)plan.shares);
-    free(memory);
+    free(plan.memory.block);
     return BSW_OK;
 }
