@@ -46,7 +46,7 @@ def output_types(call: Call, *operands: Any) -> list[Any]:
     axes = _Axes(call, operands)
 
     def sketch(*operands: Any) -> list[Any]:
-        of_all = sum(jax.numpy.any(each) for each in operands)
+        of_all: Any = sum(jax.numpy.any(each) for each in operands)
         lead = of_all if axes.lead is None else operands[axes.lead]
         outputs = []
         for (shape, dtype), matched in zip(axes.outputs, axes.of_outputs, strict=True):
