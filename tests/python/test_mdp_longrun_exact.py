@@ -128,3 +128,42 @@ def test_the_best_gains_solve_the_linear_program(rng):
         # No action that keeps the gain would raise the bias.
         advantages = rewards + step @ best.bias - best.gains[states]
         assert advantages[step @ best.gains >= 0].max() <= 1e-6
+
+
+def neighbours(rng, shape):
+    """Lists of a neighbour for each state, with the scale of those steps' weights."""
+    states = np.arange(1500)
+    if shape == "cube":
+        cube = states.reshape(10, 10, 15)
+        return [(np.roll(cube, 1, axis).ravel(), 1) for axis in range(3)]
+    if shape == "layers":
+        return [((states // 30 * 30 + rng.integers(30, 60, 1500)) % 1500, 1) for _ in range(3)]
+    size = {"clusters": 150, "small clusters": 15}[shape]
+    near = [(states // size * size + rng.integers(size, size=1500), 1) for _ in range(3)]
+    return [*near, ((states + size) % 1500, 2.0**-30)]
+
+
+@pytest.mark.parametrize("shape", ["cube", "layers", "clusters", "small clusters"])
+def test_classes_too_large_to_eliminate(rng, shape):
+    """Where a step weighs the same both ways, shares are in proportion to the states' weights."""
+    weights = np.zeros((1500, 1500))
+    for others, scale in neighbours(rng, shape):
+        weights[np.arange(1500), others] += scale * rng.integers(1, 5, 1500)
+    weights += weights.T
+    totals, rewards = weights.sum(1), rng.integers(-9, 10, 1500)
+    transitions = weights / totals[:, None]
+    chain = mdp.Model.from_arrays(transitions, rewards)
+    np.testing.assert_allclose(mdp.stationary(chain, None), totals / totals.sum(), rtol=1e-10)
+
+    result = mdp.average(chain)
+    truth = sum(Fraction(t) * int(r) for t, r in zip(totals, rewards, strict=True))
+    # Rounding the probabilities moves the truth by far less than this.
+    assert abs(result.gains[0] - truth / sum(map(Fraction, totals))) <= result.error_bound + 1e-14
+    assert result.error_bound <= 1e-9
+    gaps = rewards + transitions @ result.bias - result.bias - result.gains
+    assert abs(gaps).max() <= 1e-12 * abs(result.bias).max()
+
+    visits = mdp.occupancy(chain, None, gamma=0.999, start=0)
+    np.testing.assert_allclose(
+        visits - 0.999 * visits @ transitions, np.eye(1, 1500)[0], atol=1e-12
+    )

@@ -9,8 +9,12 @@
 #include <string.h>
 
 enum { TIMES, CORRECTION, RESIDUAL, SHADOW, DIRECTION, DIRECTION_IMAGE, STEP, STEP_IMAGE, VECTORS };
-enum { LEVELS = 4 };
-static const double drops[LEVELS] = {0x1p-6, 0x1p-10, 0x1p-16, 0};
+
+/* With samples, the iterations hardly grow with the size of a grid or a cycle. But samples misjudge
+ * rare steps between clusters, where dropping does well. */
+enum { LEVELS = 6 };
+static const bsw_thinning thinnings[LEVELS] = {{1.0 / 24, true}, {0x1p-6, false},  {0x1p-7, true},
+                                               {0x1p-10, false}, {0x1p-16, false}, {0, false}};
 
 /* Beyond this many steps, a flow that underflowed could matter. */
 static const double LONGEST_TIME = 0x1p900;
@@ -193,12 +197,15 @@ static bsw_status run_bicgstab(const bsw_balance *balance, problem_kind kind, do
 }
 
 static bsw_status factor(bsw_balance *balance, int64_t budget) {
-    BSW_TRY(bsw_factor(balance->factors, &balance->rates, drops[balance->level], budget,
-                       &balance->factoring, balance->context));
+    const bsw_thinning thinning = thinnings[balance->level];
+    bsw_clusters_free(&balance->clusters);
+    BSW_TRY(bsw_factor_thinly(balance->factors, &balance->rates, thinning, budget,
+                              &balance->factoring, balance->context));
     balance->outcome = balance->factoring.finished ? SOLVED : STALLED;
-    if (!balance->factoring.finished || balance->factoring.complete) return BSW_OK;
-    return bsw_find_clusters(&balance->clusters, &balance->rates, balance->factors,
-                             drops[balance->level], balance->context);
+    if (!balance->factoring.finished || balance->factoring.complete || thinning.samples)
+        return BSW_OK;
+    return bsw_find_clusters(&balance->clusters, &balance->rates, balance->factors, thinning.share,
+                             balance->context);
 }
 
 /* There is no telling whether better factors or more iterations will pay, so both get the same

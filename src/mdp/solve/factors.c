@@ -31,6 +31,7 @@ struct bsw_factors {
 
     double roundings; /* that rows have suffered, summed over the rows */
     int64_t work;
+    double phase; /* of the latest sample */
 };
 
 bsw_factors *bsw_factors_new(int64_t states) {
@@ -209,14 +210,11 @@ static void bypass_pivots(bsw_factors *f, const bsw_sparse *rows, int32_t row, n
 }
 
 /* What is dropped becomes an exit, which keeps the pivots positive. */
-static bool drop_small(new_row *row, double drop, double *exit) {
-    double total = *exit;
-    for (int32_t i = 0; i < row->length; i++)
-        total += row->rate[i];
+static bool drop_small(new_row *row, double threshold, double *exit) {
     const int32_t length = row->length;
     row->length = 0;
     for (int32_t i = 0; i < length; i++) {
-        if (row->rate[i] < drop * total) {
+        if (row->rate[i] < threshold) {
             *exit += row->rate[i];
             continue;
         }
@@ -226,9 +224,49 @@ static bool drop_small(new_row *row, double drop, double *exit) {
     return row->length < length;
 }
 
+/* Gives all that the small rates hold to a systematic sample of them, so that runs last as long as
+ * before and go to the same places on average (compare Kyng and Sachdeva, 2016). */
+static bool sample_small(new_row *row, double threshold, double *exit, double *phase) {
+    double small = 0;
+    int32_t count = 0;
+    for (int32_t i = 0; i < row->length; i++) {
+        small += row->rate[i] < threshold ? row->rate[i] : 0;
+        count += row->rate[i] < threshold;
+    }
+    const double kept = ceil(small / threshold), each = small / kept;
+    if (!(kept < count && each >= DBL_MIN)) return false;
+    *phase += 0.6180339887498949; /* the golden ratio spreads phases evenly */
+    *phase -= floor(*phase);
+    double ahead = *phase * each;
+    const int32_t length = row->length;
+    row->length = 0;
+    for (int32_t i = 0; i < length; i++) {
+        double rate = row->rate[i];
+        if (rate < threshold) {
+            ahead -= rate;
+            rate = ahead < 0 ? each * ceil(-ahead / each) : 0;
+            ahead += rate;
+        }
+        row->state[row->length] = row->state[i];
+        row->rate[row->length] = rate;
+        row->length += rate > 0;
+    }
+    *exit += 0x1p-40 * small; /* in case the sample has no way out */
+    return true;
+}
+
+/* Returns whether the row changed. */
+static bool thin_row(bsw_factors *f, new_row *row, bsw_thinning thinning, double *exit) {
+    double total = *exit;
+    for (int32_t i = 0; i < row->length; i++)
+        total += row->rate[i];
+    return thinning.samples ? sample_small(row, thinning.share * total, exit, &f->phase)
+                            : drop_small(row, thinning.share * total, exit);
+}
+
 /* Writes the rows that are left into `spare`. Stops short if they outgrow `room`. */
-static bool rewrite_rows(bsw_factors *f, const bsw_sparse *rows, double drop, int64_t room,
-                         bsw_factoring *outcome) {
+static bool rewrite_rows(bsw_factors *f, const bsw_sparse *rows, bsw_thinning thinning,
+                         int64_t room, bsw_factoring *outcome) {
     /* Chains, cycles and trees never have longer rows, and so few states cost a millisecond. */
     enum { SHORT_ROW = 6, FEW_STATES = 128 };
     bsw_sparse *spare = &f->spare;
@@ -241,8 +279,8 @@ static bool rewrite_rows(bsw_factors *f, const bsw_sparse *rows, double drop, in
         if (!reserve(spare, first + before)) return false;
         new_row written = {spare->state + first, f->slot, spare->rate + first, 0};
         bypass_pivots(f, rows, row, &written);
-        if (drop > 0 && written.length > SHORT_ROW && before > FEW_STATES &&
-            drop_small(&written, drop, &f->exit[state]))
+        if (thinning.share > 0 && written.length > SHORT_ROW && before > FEW_STATES &&
+            thin_row(f, &written, thinning, &f->exit[state]))
             outcome->complete = false;
         f->live[f->left++] = state;
         spare->first[f->left] = first + written.length;
@@ -252,8 +290,8 @@ static bool rewrite_rows(bsw_factors *f, const bsw_sparse *rows, double drop, in
     return true;
 }
 
-bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop, int64_t budget,
-                      bsw_factoring *outcome, const bsw_context *context) {
+bsw_status bsw_factor_thinly(bsw_factors *factors, const bsw_rates *rates, bsw_thinning thinning,
+                             int64_t budget, bsw_factoring *outcome, const bsw_context *context) {
     bsw_factors *f = factors;
     /* Enough for any class of 2,000 states, and a square grid of 250,000. */
     const int64_t size = rates->count + rates->rows.first[rates->count];
@@ -264,6 +302,7 @@ bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
     f->left = rates->count;
     f->roundings = 0;
     f->work = 0;
+    f->phase = 0;
     for (int32_t state = 0; state < rates->count; state++)
         f->live[state] = state;
     memcpy(f->exit, rates->exit, (size_t)rates->count * sizeof *f->exit);
@@ -272,7 +311,7 @@ bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
         if (!take_pivots(f, rows)) return BSW_OUT_OF_MEMORY(context);
         const int64_t room = most_entries - f->from.first[f->done] - f->to.first[f->done];
         outcome->finished = f->work <= budget;
-        if (!rewrite_rows(f, rows, drop, room, outcome)) return BSW_OUT_OF_MEMORY(context);
+        if (!rewrite_rows(f, rows, thinning, room, outcome)) return BSW_OUT_OF_MEMORY(context);
         const bsw_sparse written = f->spare;
         f->spare = f->rows;
         f->rows = written;

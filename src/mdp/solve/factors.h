@@ -42,10 +42,21 @@ typedef struct {
     double roundoff;
 } bsw_factoring;
 
-/* In long rows, drops what is below the share `drop` of its row. Work is counted in entries
- * visited. */
-bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop, int64_t budget,
-                      bsw_factoring *outcome, const bsw_context *context);
+/* In long rows, what is below this share of its row is dropped, or replaced by a sample. */
+typedef struct {
+    double share;
+    bool samples;
+} bsw_thinning;
+
+/* Work is counted in entries visited. */
+bsw_status bsw_factor_thinly(bsw_factors *factors, const bsw_rates *rates, bsw_thinning thinning,
+                             int64_t budget, bsw_factoring *outcome, const bsw_context *context);
+
+static inline bsw_status bsw_factor(bsw_factors *factors, const bsw_rates *rates, double drop,
+                                    int64_t budget, bsw_factoring *outcome,
+                                    const bsw_context *context) {
+    return bsw_factor_thinly(factors, rates, (bsw_thinning){drop, false}, budget, outcome, context);
+}
 
 /* Replaces b by the x of A x = b, or of x A = b. */
 void bsw_substitute(const bsw_factors *factors, bool transposed, double *x);
