@@ -11,7 +11,7 @@ from harness.target import at_least
 from sections.family import against_the_faster
 
 SHAPES = {
-    "two_hot": ((512, 51), (16384, 255)),
+    "two_hot": ((512, 51), (16384, 51), (16384, 255)),
     "categorical_targets": ((32, 51), (512, 51), (16384, 51), (512, 255)),
 }
 C51_ATOMS = 51

@@ -72,7 +72,7 @@ def _rows() -> Iterator[tuple[str, Callable[[], Call], Sequence[Peer]]]:
             label = f"nstep_transitions, {batch} of {layout}"
             yield label, partial(calls.replay_sample, layout, batch, n=5), [NUMBA_REPLAY]
     for batch in (256, 4096):
-        label = f"nstep_transitions, {batch} by index= of {RINGS[0]}"
+        label = f"nstep_transitions, {batch} by index= of {list(RINGS[0].shape)}"
         yield label, partial(calls.replay_sample_by_axis, RINGS[0], batch, n=5), [NUMBA_REPLAY]
     for name, chooser in Q_CHOOSERS.items():
         for shape in Q_SHAPES:

@@ -31,6 +31,6 @@ def run(bench: Bench) -> None:
     )
     for (estimator, per), (layout, mask_type) in product(CALLS, PROBLEMS):
         name = f"{estimator} per {per}" if per else estimator
-        label = f"{name}, {layout}, {np.dtype(mask_type)} mask"
+        label = f"{name}, {list(layout.shape)}, axis {layout.axis}, {np.dtype(mask_type)} mask"
         make_call = partial(calls.on_turns, estimator, per, layout, mask_type)
         against_the_faster(bench, table, label, make_call, [NUMBA_TURNS, JAX_TURNS])

@@ -65,6 +65,25 @@ int64_t bsw_find_bad_flag(const bsw_flat *flat, int64_t first, int64_t end) {
     return -1;
 }
 
+bool bsw_pack_flags(const bsw_flat *flat, int64_t first, int64_t end, uint64_t *bits) {
+    uint8_t buffer[BSW_TILE_ENTRIES];
+    bool fits = true;
+    for (; first < end; first += BSW_TILE_ENTRIES, bits += BSW_TILE_ENTRIES / BSW_WORD) {
+        const int64_t count = smaller(end - first, BSW_TILE_ENTRIES);
+        bsw_patch row = patch_at(flat, first, count);
+        if (row.columns < count) { /* each of several rows would start a new word */
+            fits &= bsw_find_bad_flag(flat, first, first + count) < 0;
+            row = (bsw_patch){.data = (void *)bsw_read_tile(flat, first, count, BSW_BOOL, buffer),
+                              .type = BSW_UINT8,
+                              .rows = 1,
+                              .columns = count,
+                              .column_stride = 1};
+        }
+        fits &= bsw_convert_kernels()->pack_flags(&row, bits);
+    }
+    return fits;
+}
+
 void bsw_open_entries(bsw_entry_tile *tile, const bsw_entries *entries, int64_t first,
                       int64_t end) {
     tile->type = working_type(entries);

@@ -32,6 +32,9 @@ static inline bsw_type working_type(const bsw_entries *entries) {
     return narrow ? BSW_FLOAT32 : BSW_FLOAT64;
 }
 
+/* A bit for each element, in whole words. False if some are neither 0 nor 1. */
+bool bsw_pack_flags(const bsw_flat *flat, int64_t first, int64_t end, uint64_t *bits);
+
 enum { BSW_TILE_ENTRIES = 2048 };
 
 typedef struct {

@@ -215,7 +215,7 @@ static bool has_contiguous_rows(const bsw_lines *lines, int type) {
 
 static void project(const bsw_projection_job *job, const bsw_support *support, int64_t first,
                     int64_t end) {
-    const int type = job->out.first.type;
+    const int type = job->out.first.type == BSW_FLOAT32 ? BSW_FLOAT32 : BSW_FLOAT64;
     const bool is_plain =
         has_contiguous_rows(&job->out, type) && has_contiguous_rows(&job->next_probs, type);
     const bool are_two_hots = !job->next_probs.first.type && has_packed_out(job) &&

@@ -28,12 +28,4 @@ static void mark_ends(const uint8_t *mask, const uint8_t *next, int64_t count,
         ends[at] = (mask[at] != 0) & (next[at] == 0);
 }
 
-static void pack(const uint8_t *flags, int64_t count, uint8_t *bits) {
-    for (int64_t at = 0; at < count; at += FLAG_BLOCK) {
-        const lanes block = load_flags(flags + at, (int)smaller(count - at, FLAG_BLOCK));
-        *bits++ = (uint8_t)block;
-        *bits++ = (uint8_t)(block >> 8);
-    }
-}
-
-const bsw_turn_table BSW_ISA_TABLE(bsw_turn_kernels) = {along, across, mark_ends, pack};
+const bsw_turn_table BSW_ISA_TABLE(bsw_turn_kernels) = {along, across, mark_ends};

@@ -3,7 +3,7 @@
 #define BSW_CPU_TURN_KERNELS_H
 
 #include "cpu/flat_tiles.h"
-#include "cpu/isa.h"
+#include "cpu/kernels.h"
 #include "cpu/turns.h"
 
 /* The most sequences that a walk takes side by side per turn: their state and a row of each array
@@ -19,17 +19,21 @@ typedef struct {
     int64_t (*across)(const bsw_turns *turns, bsw_turn_action action, int64_t first, int64_t end);
     /* ends[i] = mask[i] && !next[i] */
     void (*mark_ends)(const uint8_t *mask, const uint8_t *next, int64_t count, uint8_t *ends);
-    void (*pack)(const uint8_t *flags, int64_t count, uint8_t *bits);
 } bsw_turn_table;
 
 const bsw_turn_table *bsw_turn_kernels(void);
 
-/* Bits are unpacked by whole bytes, so up to 7 flags too many at each end. */
 typedef struct {
-    uint8_t flags[BSW_TILE_ENTRIES + 16];
+    _Alignas(64) uint8_t flags[BSW_TILE_ENTRIES];
 } bsw_mask_buffer;
 
-/* Up to BSW_TILE_ENTRIES flags as bytes, or NULL if there is no mask. */
+/* Whether a tile needs no buffer, and so may have any size. `type` is that of x or out. */
+BSW_INLINE bool is_in_place(const bsw_entries *entries, bsw_type type) {
+    return !needs_buffer(&entries->mask, BSW_BOOL) && !needs_buffer(&entries->x, type) &&
+           !needs_buffer(&entries->out, type);
+}
+
+/* A tile of flags as bytes, or NULL if there is no mask. */
 const uint8_t *bsw_read_mask(const bsw_turns *turns, int64_t first, int64_t count,
                              bsw_mask_buffer *buffer);
 

@@ -6,7 +6,7 @@
 #include "cpu/lanes.h"
 #include "cpu/turn_kernels.h"
 
-enum { VECTORS = FLAG_BLOCK / LANES, WORD = 64, PAGE_BYTES = 4096 };
+enum { VECTORS = FLAG_BLOCK / LANES, PAGE_BYTES = 4096 };
 
 /* A range of entries. `action` and `type` are constants in each instance. */
 typedef struct {
@@ -34,12 +34,6 @@ BSW_INLINE void open_tile(tile *in, const bsw_turns *turns, int64_t first, int64
         in->data = (void *)bsw_read_tile(&entries->x, first, count, in->type, room->data);
     if (in->action == TURNS_SPREAD)
         in->data = bsw_tile_room(&entries->out, first, in->type, room->data);
-}
-
-/* Whether a tile needs no buffer, and so may have any size. */
-BSW_INLINE bool is_in_place(const bsw_entries *entries, bsw_type type) {
-    return !needs_buffer(&entries->mask, BSW_BOOL) && !needs_buffer(&entries->x, type) &&
-           !needs_buffer(&entries->out, type);
 }
 
 /* The entries before `end` are done. */

@@ -19,25 +19,22 @@ typedef struct {
     _Atomic bool has_bad_flag;
 } mask_check;
 
+/* `first` is a multiple of a word. */
 static void check_and_pack(void *shared, int64_t first, int64_t end) {
     mask_check *check = shared;
     const bsw_flat *mask = &check->turns->job->entries.mask;
-    uint8_t *bits = check->turns->bits;
-    uint8_t buffer[BSW_TILE_ENTRIES];
-    for (; first < end; first += BSW_TILE_ENTRIES) {
-        const int64_t count = smaller(end - first, BSW_TILE_ENTRIES);
-        if (bsw_find_bad_flag(mask, first, first + count) >= 0) check->has_bad_flag = true;
-        if (!bits) continue;
-        bsw_turn_kernels()->pack(bsw_read_tile(mask, first, count, BSW_BOOL, buffer), count,
-                                 bits + first / 8);
-    }
+    uint64_t *bits = check->turns->bits;
+    const bool fits = bits ? bsw_pack_flags(mask, first, end, bits + first / BSW_WORD)
+                           : bsw_find_bad_flag(mask, first, end) < 0;
+    if (!fits) check->has_bad_flag = true;
 }
 
 bool bsw_open_turns(bsw_turns *turns, const bsw_turn_job *job, int64_t threads) {
     const bsw_entries *entries = &job->entries;
     *turns = (bsw_turns){.job = job, .threads = threads};
     if (entries->count == 0 || !entries->mask.data || entries->mask.type == BSW_BOOL) return true;
-    if (type_size(entries->mask.type) > 1) turns->bits = malloc((size_t)(entries->count / 8 + 2));
+    if (type_size(entries->mask.type) > 1)
+        turns->bits = malloc((size_t)divide_up(entries->count, BSW_WORD) * sizeof *turns->bits);
     mask_check check = {.turns = turns};
     bsw_run_tasks(check_and_pack, &check, entries->count, BATCH_ENTRIES, threads_for(turns));
     return !check.has_bad_flag;
@@ -45,27 +42,12 @@ bool bsw_open_turns(bsw_turns *turns, const bsw_turn_job *job, int64_t threads) 
 
 void bsw_close_turns(bsw_turns *turns) { free(turns->bits); }
 
-#define FLAGS_1(...)                                                                               \
-    {0, __VA_ARGS__}, { 1, __VA_ARGS__ }
-#define FLAGS_2(...) FLAGS_1(0, __VA_ARGS__), FLAGS_1(1, __VA_ARGS__)
-#define FLAGS_4(...)                                                                               \
-    FLAGS_2(0, 0, __VA_ARGS__), FLAGS_2(1, 0, __VA_ARGS__), FLAGS_2(0, 1, __VA_ARGS__),            \
-        FLAGS_2(1, 1, __VA_ARGS__)
-#define FLAGS_6(...)                                                                               \
-    FLAGS_4(0, 0, __VA_ARGS__), FLAGS_4(1, 0, __VA_ARGS__), FLAGS_4(0, 1, __VA_ARGS__),            \
-        FLAGS_4(1, 1, __VA_ARGS__)
-static const uint8_t flags_of_byte[256][8] = {FLAGS_6(0, 0), FLAGS_6(1, 0), FLAGS_6(0, 1),
-                                              FLAGS_6(1, 1)};
-
 const uint8_t *bsw_read_mask(const bsw_turns *turns, int64_t first, int64_t count,
                              bsw_mask_buffer *buffer) {
     if (!turns->bits)
         return bsw_read_tile(&turns->job->entries.mask, first, count, BSW_BOOL, buffer->flags);
-    const uint8_t *bits = turns->bits + first / 8;
-    const int64_t bytes = divide_up(first % 8 + count, 8);
-    for (int64_t byte = 0; byte < bytes; byte++)
-        memcpy(buffer->flags + 8 * byte, flags_of_byte[bits[byte]], 8);
-    return buffer->flags + first % 8;
+    bsw_convert_kernels()->unpack_flags(turns->bits, first, count, buffer->flags);
+    return buffer->flags;
 }
 
 /* Marks the unmasked steps, among `count` entries from `first`, that end their sequence. */
@@ -88,9 +70,8 @@ static void write_ends(void *shared, int64_t first, int64_t end) {
     const bsw_flat *out = &job->entries.out;
     bsw_mask_buffer now, later;
     uint8_t buffer[BSW_TILE_ENTRIES];
-    const bool in_place =
-        !needs_buffer(&job->entries.mask, BSW_BOOL) && !needs_buffer(out, BSW_BOOL);
-    const int64_t per_tile = in_place ? BATCH_ENTRIES : BSW_TILE_ENTRIES;
+    const int64_t per_tile =
+        is_in_place(&job->entries, BSW_BOOL) ? BATCH_ENTRIES : BSW_TILE_ENTRIES;
     for (; first < end; first += per_tile) {
         const int64_t count = smaller(end - first, per_tile);
         const int64_t followed = smaller(job->entries.count - job->width - first, count);

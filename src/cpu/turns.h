@@ -8,7 +8,7 @@
  * follow, and verl's int64 mask is twice the size of the data. */
 typedef struct {
     const bsw_turn_job *job;
-    uint8_t *bits;   /* NULL for a boolean mask, or if there was no memory for them */
+    uint64_t *bits;  /* NULL for a boolean mask, or if there was no memory for them */
     int64_t threads; /* the most to use, or 0 for the default */
 } bsw_turns;
 

@@ -14,22 +14,17 @@ BSW_INLINE void take_vector(const tile *in, int64_t at, int count, lanes kept, d
 
 /* Of up to a word of sequences. */
 BSW_INLINE uint64_t flags_of_row(const tile *in, int64_t at, int count) {
-    if (count == WORD) return flag_word(in, at);
+    if (count == BSW_WORD) return flag_word(in, at);
     if (count <= FLAG_BLOCK) return flags_at(in->mask, at, count, in->count);
-    uint64_t kept = 0;
-    for (int bit = 0; bit < count; bit += FLAG_BLOCK)
-        kept |=
-            (uint64_t)flags_at(in->mask, at + bit, (int)smaller(count - bit, FLAG_BLOCK), in->count)
-            << bit;
-    return kept;
+    return in->mask ? word_of_flags(in->mask + at, count) : UINT64_MAX >> (BSW_WORD - count);
 }
 
 BSW_INLINE void take_vectors(const tile *in, int64_t at, int count, uint64_t kept,
                              double *numbers) {
     if (in->action == TURNS_COUNT) return;
-    if (count == WORD) {
+    if (count == BSW_WORD) {
         prefetch_word(in, at);
-        BSW_UNROLL for (int lane = 0; lane < WORD; lane += LANES) {
+        BSW_UNROLL for (int lane = 0; lane < BSW_WORD; lane += LANES) {
             take_vector(in, at + lane, LANES, (lanes)(kept >> lane), numbers + lane);
         }
         return;
@@ -51,7 +46,7 @@ BSW_INLINE int64_t lead_across(const bsw_turn_job *job, bsw_type type, int64_t c
 typedef struct {
     _Alignas(64) double number[BSW_TURN_STRIP]; /* the sum or the value of each turn in hand */
     bsw_turn_cursor cursor[BSW_TURN_STRIP];
-    uint64_t open[BSW_TURN_STRIP / WORD]; /* the flags of the step before */
+    uint64_t open[BSW_TURN_STRIP / BSW_WORD]; /* the flags of the step before */
 } across_state;
 
 BSW_INLINE void start_turn(const tile *in, int64_t column, across_state *state) {
@@ -64,7 +59,7 @@ BSW_INLINE void start_turn(const tile *in, int64_t column, across_state *state) 
 BSW_INLINE void take_columns(const tile *in, int64_t at, int64_t column, int count,
                              across_state *state) {
     const uint64_t kept = flags_of_row(in, at, count);
-    uint64_t *open = &state->open[(uint64_t)column / WORD];
+    uint64_t *open = &state->open[(uint64_t)column / BSW_WORD];
     for (uint64_t starts = kept & ~*open; BSW_RARELY(starts); starts &= starts - 1)
         start_turn(in, column + lowest_bit(starts), state);
     *open = kept;
@@ -88,8 +83,8 @@ BSW_INLINE int64_t walk_turns_across(const bsw_turns *turns, bsw_turn_action act
                   smaller(rows, job->steps - step) * columns, room);
         for (int64_t at = 0; at < in.count; at += columns) {
             int64_t column = 0;
-            for (; column + WORD <= columns; column += WORD)
-                take_columns(&in, at + column, column, WORD, &state);
+            for (; column + BSW_WORD <= columns; column += BSW_WORD)
+                take_columns(&in, at + column, column, BSW_WORD, &state);
             if (column < columns)
                 take_columns(&in, at + column, column, (int)(columns - column), &state);
         }
@@ -109,7 +104,7 @@ BSW_INLINE int64_t walk_turns_across(const bsw_turns *turns, bsw_turn_action act
  * number of threads does not change a sum. */
 BSW_INLINE int64_t steps_in_row(const bsw_turn_job *job) {
     if (job->width > BSW_NARROWEST_STRIP) return 1;
-    return clamped(job->steps / 16, 1, (int64_t)4 * WORD / job->width);
+    return clamped(job->steps / 16, 1, (int64_t)4 * BSW_WORD / job->width);
 }
 
 /* In `type`, once for each step of a row. */
@@ -152,8 +147,8 @@ BSW_INLINE void walk_sequences_across(const bsw_turns *turns, bsw_turn_action ac
         for (int64_t at = 0; at < in.count; at += length) {
             const int64_t count = smaller(length, in.count - at);
             int64_t column = 0;
-            for (; column + WORD <= count; column += WORD)
-                take_numbers(&in, at + column, column, WORD, numbers);
+            for (; column + BSW_WORD <= count; column += BSW_WORD)
+                take_numbers(&in, at + column, column, BSW_WORD, numbers);
             if (column < count)
                 take_numbers(&in, at + column, column, (int)(count - column), numbers);
         }

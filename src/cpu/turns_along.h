@@ -21,8 +21,8 @@ BSW_INLINE real block_sum(const tile *in, int64_t at, int count, lanes kept) {
 }
 
 BSW_INLINE real word_sum(const tile *in, int64_t at, uint64_t kept) {
-    real sums[WORD / FLAG_BLOCK];
-    BSW_UNROLL for (int bit = 0; bit < WORD; bit += FLAG_BLOCK) {
+    real sums[BSW_WORD / FLAG_BLOCK];
+    BSW_UNROLL for (int bit = 0; bit < BSW_WORD; bit += FLAG_BLOCK) {
         sums[bit / FLAG_BLOCK] = block_sum(in, at + bit, FLAG_BLOCK, (lanes)(kept >> bit));
     }
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -78,7 +78,7 @@ BSW_INLINE void spread_word(const tile *in, int64_t at, const along_state *state
     const double wide = first_lane(state->number);
     const float narrow = (float)wide;
     prefetch_word(in, at);
-    copy_kept(in, at, WORD, in->type == BSW_FLOAT32 ? (const void *)&narrow : &wide, 0);
+    copy_kept(in, at, BSW_WORD, in->type == BSW_FLOAT32 ? (const void *)&narrow : &wide, 0);
 }
 
 /* A word in which no turn starts. */
@@ -92,11 +92,11 @@ BSW_INLINE void take_word(const tile *in, int64_t at, uint64_t kept, along_state
 
 BSW_INLINE void take_steps(const tile *in, bool per_turn, int64_t at, int64_t end,
                            along_state *state) {
-    for (; at + WORD <= end; at += WORD) {
+    for (; at + BSW_WORD <= end; at += BSW_WORD) {
         const uint64_t kept = flag_word(in, at);
-        const uint64_t starts = find_starts(per_turn, kept, WORD, state);
+        const uint64_t starts = find_starts(per_turn, kept, BSW_WORD, state);
         if (!starts) take_word(in, at, kept, state);
-        for (int bit = 0; starts && bit < WORD; bit += FLAG_BLOCK) {
+        for (int bit = 0; starts && bit < BSW_WORD; bit += FLAG_BLOCK) {
             take_block(in, at + bit, FLAG_BLOCK, kept >> bit & WHOLE_BLOCK,
                        starts >> bit & WHOLE_BLOCK, state);
         }

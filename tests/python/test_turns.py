@@ -96,6 +96,7 @@ MASK = np.array([[1, 0, 1, 0, 1], [1, 1, 1, 0, 0]])
         ("totals", {"axis": None}, "axis must say"),
         ("totals", {"axis": 2}, "axis is 2"),
         ("totals", {"mask": 2 * MASK}, r"mask\[0, 0\] is 2"),
+        ("totals", {"mask": np.tile(2 * MASK, 2)[:, :5]}, r"mask\[0, 0\] is 2"),
         ("spread", {"values": np.ones((2, 2))}, "values has a length of 2 .* at least 3"),
         ("spread", {"values": np.ones((3, 3))}, r"values has shape \[3, 3\]"),
         ("spread", {"values": np.ones(2)}, r"values has shape \[2\]"),
