@@ -93,3 +93,33 @@ def test_a_bias_beyond_float64_is_named():
     with pytest.raises(ValueError, match="than float64 can count"):
         mdp.average(river)
     assert mdp.stationary(river, None)[river.states.index(1000)] == 1
+
+
+def two_goals(length, far_reward, absorbing=False):
+    """Moves go the wrong way 3 times in 10, so a run at one end has 4/7 of its steps there."""
+    last = length - 1
+    rows = [
+        (s, action, min(max(s + way, 0), last), chance, {0: 1, last: far_reward}.get(s, 0))
+        for s in range(length - absorbing)
+        for action, step in [("left", -1), ("right", 1)]
+        for way, chance in [(step, 0.7), (-step, 0.3)]
+    ]
+    return mdp.Model.from_rows(rows + [(last, "stay", last, 1, 4 / 7 * far_reward)] * absorbing)
+
+
+@pytest.mark.parametrize("length", [200, 2000])
+def test_equal_goals_far_apart(length):
+    """Crossing takes 10^36 steps, or more than float64 can count."""
+    model = two_goals(length, 1)
+    nearest = ["left"] * (length // 2) + ["right"] * (length // 2)
+    for result in mdp.average(model), mdp.average(model, nearest):
+        assert abs(result.gains - 4 / 7).max() <= result.error_bound <= 1e-12
+        np.testing.assert_allclose(result.bias[[0, -1]], 15 / 14, atol=1e-3)
+
+
+@pytest.mark.parametrize("absorbing", [False, True])
+@pytest.mark.parametrize("length", [200, 2000])
+def test_a_slightly_better_goal_is_worth_any_journey(length, absorbing):
+    best = mdp.average(two_goals(length, 1 + 1e-7, absorbing), tol=1e-12)
+    assert abs(best.gains - 4 / 7 * (1 + 1e-7)).max() <= best.error_bound
+    assert abs(best.bias).max() < 2 * length

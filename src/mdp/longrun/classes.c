@@ -169,7 +169,7 @@ bsw_status bsw_find_shares(bsw_classes *classes, int32_t *root) {
         for (int32_t place = 0; place < classes->size; place++)
             balance->right[place] = place == *root;
         BSW_TRY(bsw_solve_visits(balance));
-        BSW_TRY(bsw_require_solved(classes));
+        if (balance->outcome != SOLVED) return BSW_OK;
         next_root = most_visited(balance);
     }
     double high = 0, low = 0;

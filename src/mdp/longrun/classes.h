@@ -35,8 +35,9 @@ bsw_status bsw_open_class(bsw_classes *classes, int32_t number);
 /* Prepares its equations, those of I - gamma P. */
 bsw_status bsw_pose_class(bsw_classes *classes, double gamma);
 
-/* For a recurrent class: leaves its stationary distribution in the solution's high part. The
- * equations are then those of I - P, with an exit of 1 at `root`, the place of a frequent state. */
+/* For a recurrent class: leaves its stationary distribution in the solution's high part, if the
+ * outcome is SOLVED. The equations are then those of I - P, with an exit of 1 at `root`, the place
+ * of a frequent state. */
 bsw_status bsw_find_shares(bsw_classes *classes, int32_t *root);
 
 /* Fails, with the reason, unless the class's equations were solved. */

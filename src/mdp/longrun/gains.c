@@ -24,6 +24,7 @@ typedef struct {
     bsw_classes classes;
     bsw_gains *found;
     double *shares; /* [states]: in the class in hand, by place */
+    bsw_wide saved; /* likewise: its first bias, while another is tried */
     double *errors; /* [classes + 1]: bounds on those of the gains */
     bool posed;     /* the class in hand has its equations */
 } evaluation;
@@ -80,12 +81,95 @@ static bsw_status close_gaps(evaluation *work, bool of_bias, double extra) {
     return BSW_OK;
 }
 
-static void give_up_bias(const evaluation *work) {
-    const bsw_classes *classes = &work->classes;
-    fill_class(classes, work->found->bias, NAN, NAN);
+static void note_outcome(const evaluation *work, bsw_solving outcome) {
     if (work->found->outcome != SOLVED) return;
-    work->found->outcome = classes->balance.outcome;
-    work->found->unsolved = classes->states[0];
+    work->found->outcome = outcome;
+    work->found->unsolved = work->classes.states[0];
+}
+
+/* Runs may be caught in a well: some states that they leave only after 10^20 steps or more. What
+ * they collect there, beyond the gain, is then mostly its rounding, or overflows. A slight discount
+ * hides such steps, and makes each well a recurrent class of its own. */
+static const double LEAK = 0x1p-40;
+
+static double largest_reward(const bsw_classes *classes) {
+    double size = 0;
+    for (int32_t place = 0; place < classes->size; place++)
+        size = greater(classes->chain.facts[classes->states[place]].reward_size, size);
+    return size;
+}
+
+static bool has_wells(const evaluation *work) {
+    const bsw_classes *classes = &work->classes;
+    if (classes->balance.outcome != SOLVED) return true;
+    double size = 0;
+    for (int32_t place = 0; place < classes->size; place++)
+        size = greater(fabs(work->found->bias.high[classes->states[place]]), size);
+    return classes->balance.longest * LEAK > 16 && size > 0x1p12 * largest_reward(classes);
+}
+
+/* A discounted solve adds what a well gains beyond the class's gain, over LEAK. */
+static void take_best_gain(const evaluation *work) {
+    const bsw_classes *classes = &work->classes;
+    double most = -INFINITY;
+    for (int32_t place = 0; place < classes->size; place++)
+        most = greater(classes->balance.solution.high[place], most);
+    fill_class(classes, work->found->gains,
+               work->found->gains.high[classes->states[0]] + LEAK * most, 0);
+}
+
+/* Finds whether all wells have the class's gain, as far as rounding can tell. If so, the bias
+ * solves its equation, with a mean of 0 in each. If not, it is lowest in the worst. */
+static bsw_status solve_wells(evaluation *work, bool needs_gain, bool *tied) {
+    enum { SOLVES = 3 }; /* each leaves LEAK times the mixing time of what was left before */
+    bsw_classes *classes = &work->classes;
+    const bsw_balance *balance = &classes->balance;
+    const bsw_gains *found = work->found;
+    BSW_TRY(bsw_pose_class(classes, 1 - LEAK));
+    for (int solves = -needs_gain; solves < SOLVES; solves++) {
+        if (solves <= 0) fill_class(classes, found->bias, 0, 0);
+        BSW_TRY(close_gaps(work, true, 0));
+        if (needs_gain && (solves < 0 || solves == SOLVES - 1)) take_best_gain(work);
+    }
+    const double noise = 0x1p-44 * largest_reward(classes);
+    *tied = balance->outcome == SOLVED;
+    for (int32_t place = 0; place < classes->size; place++) {
+        const int32_t state = classes->states[place];
+        const bsw_gap gap = gap_at(work, state, true);
+        *tied &= fabs(gap.value - found->gains.high[state]) <= noise + 4 * gap.rounding;
+    }
+    for (int32_t place = 0; *tied && place < classes->size; place++)
+        shift_state(found->bias, classes->states[place], -SOLVES * balance->solution.high[place],
+                    0);
+    return BSW_OK;
+}
+
+/* Follows an attempt at the bias. */
+static bsw_status allow_for_wells(evaluation *work, bool needs_gain) {
+    const bsw_classes *classes = &work->classes;
+    bsw_gains *found = work->found;
+    const bsw_solving first = classes->balance.outcome;
+    if (!has_wells(work)) return BSW_OK;
+    for (int32_t place = 0; place < classes->size; place++) {
+        work->saved.high[place] = found->bias.high[classes->states[place]];
+        work->saved.low[place] = found->bias.low[classes->states[place]];
+    }
+    bool tied;
+    BSW_TRY(solve_wells(work, needs_gain, &tied));
+    if (tied) return BSW_OK;
+    if (first == SOLVED) {
+        for (int32_t place = 0; place < classes->size; place++) {
+            found->bias.high[classes->states[place]] = work->saved.high[place];
+            found->bias.low[classes->states[place]] = work->saved.low[place];
+        }
+        return BSW_OK;
+    }
+    if (classes->balance.outcome != SOLVED) {
+        if (needs_gain) return bsw_refuse_unsolved(classes->problem, first, classes->states[0]);
+        fill_class(classes, found->bias, NAN, NAN);
+    }
+    note_outcome(work, first);
+    return BSW_OK;
 }
 
 /* Taken from the root's own number, so that equal numbers have exactly that mean. */
@@ -118,6 +202,12 @@ static bsw_status evaluate_recurrent(evaluation *work, double *error) {
     int32_t root;
     BSW_TRY(bsw_find_shares(classes, &root));
     work->posed = true;
+    if (balance->outcome != SOLVED) {
+        fill_class(classes, found->gains, 0, 0);
+        BSW_TRY(allow_for_wells(work, true));
+        *error = worst_gap(work, true);
+        return BSW_OK;
+    }
     for (int32_t place = 0; place < classes->size; place++)
         work->shares[place] = balance->solution.high[place];
     const double gain = stationary_mean(work, root, classes->chain.model->mean_reward);
@@ -130,7 +220,7 @@ static bsw_status evaluate_recurrent(evaluation *work, double *error) {
     const double leak = balance->solution.high[root];
     if (fabs(leak) > 0x1p-40 * fabs(gain) && balance->longest < 0x1p50)
         BSW_TRY(close_gaps(work, true, leak * work->shares[root]));
-    if (balance->outcome != SOLVED) give_up_bias(work);
+    BSW_TRY(allow_for_wells(work, false));
     *error = fmin(*error, worst_gap(work, true));
 
     const double mean = stationary_mean(work, root, found->bias.high);
@@ -176,6 +266,7 @@ static bsw_status evaluate_transient(evaluation *work, int32_t number) {
     fill_class(classes, found->gains, found->gains.high[example], found->gains.low[example]);
     if (worst_gap(work, false) > 2 * DBL_MIN) {
         BSW_TRY(close_gaps(work, false, 0));
+        if (range > classes->problem->tol) note_outcome(work, balance->outcome);
         error = balance->outcome != SOLVED ? range : worst_gap(work, false) * balance->longest;
         if (balance->outcome == SOLVED && balance->factoring.complete)
             error = fmin(error, 2 * balance->factoring.roundoff * range + balance->refined);
@@ -187,17 +278,18 @@ static bsw_status evaluate_transient(evaluation *work, int32_t number) {
     fill_class(classes, found->bias, found->bias.high[example], found->bias.low[example]);
     if (worst_gap(work, true) <= 2 * DBL_MIN) return BSW_OK;
     BSW_TRY(close_gaps(work, true, 0));
-    if (balance->outcome != SOLVED) give_up_bias(work);
-    return BSW_OK;
+    return allow_for_wells(work, false);
 }
 
 static bsw_status evaluate(evaluation *work, const bsw_problem *problem) {
     bsw_classes *classes = &work->classes;
     bsw_gains *found = work->found;
     BSW_TRY(bsw_classes_new(classes, problem));
-    work->shares = new_zeros(problem->model->state_count, sizeof(double));
+    const int64_t states = problem->model->state_count;
+    work->shares = new_zeros(states, 3 * sizeof(double));
     work->errors = new_zeros(classes->count + 1, sizeof(double));
     if (!work->shares || !work->errors) return BSW_OUT_OF_MEMORY(problem->context);
+    work->saved = (bsw_wide){work->shares + states, work->shares + 2 * states};
     found->outcome = SOLVED;
     found->error_bound = 0;
     for (int32_t number = 0; number < classes->count; number++) {

@@ -10,7 +10,8 @@ typedef struct {
     bool *recurrent;
     double error_bound; /* of the gains' high parts */
 
-    /* A bias that could not be found is NaN. This is the first, and why. */
+    /* A bias that could not be found is NaN, or only shows the way to a better policy. This is
+     * the first, and why. */
     bsw_solving outcome;
     int64_t unsolved;
 } bsw_gains;

@@ -109,7 +109,9 @@ static bsw_status find_reachable(search *work, double least, double greatest) {
 /* Sends runs to the best recurrent classes that they can reach. */
 static bsw_status improve_gains(search *work) {
     const double *gains = work->found->gains.high;
-    const double margin = fmax(negligible(work), 2 * work->found->error_bound);
+    const double error = work->found->error_bound;
+    const bool unknown = work->found->outcome != SOLVED && error > work->problem.tol;
+    const double margin = fmax(negligible(work), unknown ? 0 : 2 * error);
     double least = INFINITY, greatest = -INFINITY, lost = 0, won = 0;
     for (int64_t state = 0; state < work->states + work->problem.model->can_end; state++) {
         least = lesser(gains[state], least);
@@ -123,14 +125,14 @@ static bsw_status improve_gains(search *work) {
         work->reachable_error = 0;
         return BSW_OK;
     }
-    if (fmax(lost, won) <= margin + fmin(work->reachable_error, work->problem.tol / 8))
+    if (!unknown && fmax(lost, won) <= margin + fmin(work->reachable_error, work->problem.tol / 8))
         return BSW_OK;
     /* A pair that seemed to keep the gain lost a little, many times. */
-    work->keeps_exits |= lost > margin && won <= margin;
+    work->keeps_exits |= !unknown && lost > margin && won <= margin;
 
     BSW_TRY(find_reachable(work, least, greatest));
     const double worthwhile = margin + fmin(work->reachable_error, work->problem.tol / 8);
-    bool improves = false;
+    bool improves = unknown;
     for (int64_t state = 0; state < work->states; state++)
         improves |= work->reachable[state] > gains[state] + worthwhile;
     for (int64_t state = 0; improves && state < work->states; state++) {
@@ -268,7 +270,9 @@ static bsw_status iterate(search *work) {
         BSW_TRY(evaluate_choice(work));
         BSW_TRY(improve_gains(work));
         double noise;
-        const double bound = error_bound(work), advantage = find_advantages(work, &noise);
+        /* A policy with no bias is no answer, however good its gains. */
+        const double bound = error_bound(work) + (work->found->outcome == SOLVED ? 0 : 2 * tol);
+        const double advantage = find_advantages(work, &noise);
         const bool is_best = bound <= fmax(past.bound, tol);
         if (is_best) memcpy(work->best_choice, work->choice, bytes);
         note_round(&past, work, advantage > noise ? advantage : 0, bound);

@@ -122,6 +122,7 @@ static bsw_status share_out(flow *work, int32_t number, double mass) {
     int32_t root;
     BSW_TRY(bsw_open_class(classes, number));
     BSW_TRY(bsw_find_shares(classes, &root));
+    BSW_TRY(bsw_require_solved(classes));
     for (int32_t place = 0; place < classes->size; place++)
         work->result[classes->states[place]] += mass * classes->balance.solution.high[place];
     return BSW_OK;
