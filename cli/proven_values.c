@@ -2,6 +2,7 @@
 
 #include "output.h"
 #include "problem.h"
+#include "terminal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -97,9 +98,10 @@ static bool compute(answer *a, const options *given, bool optimal, bsw_report *r
         results.q = view(a, a->q, BSW_FLOAT64);
         results.q.shape = q_shape + !a->has_steps;
     }
-    if (!succeeded(p, (optimal ? bsw_solve : bsw_evaluate)(&p->args, &results, &p->context),
-                   report))
-        return false;
+    watch_bound(&results.error_bound);
+    const bsw_status status = (optimal ? bsw_solve : bsw_evaluate)(&p->args, &results, &p->context);
+    watch_bound(NULL);
+    if (!succeeded(p, status, report)) return false;
     a->bound = results.error_bound;
     a->every_digit = given->rtol > 0 ||
                      needs_every_digit(a->values, a->shape[0] * a->shape[1], given->tol, &a->bound);

@@ -5,11 +5,15 @@
 #include "core/os/console.h"
 #include "core/os/machine.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 #define ERASE_LINE "\r\033[K"
 
 static atomic_bool showing;
+static const double *watched_bound;
+
+void watch_bound(const double *bound) { watched_bound = bound; }
 
 void clear_progress(void) {
     if (atomic_exchange(&showing, false)) bsw_write_urgently(ERASE_LINE, sizeof ERASE_LINE - 1);
@@ -62,6 +66,8 @@ int show_progress(void *task, double done) {
     tidy_up_on_signals();
     showing = true;
     (void)fprintf(stderr, ERASE_LINE "backsweep: %s: %d%%", (const char *)task, (int)(100 * done));
+    if (watched_bound && isfinite(*watched_bound))
+        (void)fprintf(stderr, ", error bound %.1e", *watched_bound);
     return 0;
 }
 

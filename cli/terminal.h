@@ -14,4 +14,7 @@ int show_progress(void *task, double done);
 /* Safe in a signal handler. */
 void clear_progress(void);
 
+/* Adds to the line the error bound that stands here, until this is called with NULL. */
+void watch_bound(const double *bound);
+
 #endif

@@ -152,6 +152,8 @@ BSW_API bsw_status bsw_check(const bsw_mdp_args *args, bsw_mdp_results *results,
 
 /* The values of a policy. A tolerance that cannot be met is BSW_NOT_PROVEN. A value that is
  * infinite or undefined is BSW_BAD_VALUE.
+ * While it works, the context's progress never falls, and that function may read the bound reached
+ * so far in results.error_bound. It is infinite until every state has one.
  * Needs model, gamma, and policy unless no state has a choice. Takes tol, rtol, horizon and
  * terminal_values. Gives values, q and error_bound. */
 BSW_API bsw_status bsw_evaluate(const bsw_mdp_args *args, bsw_mdp_results *results,

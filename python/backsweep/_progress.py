@@ -1,5 +1,6 @@
 """A line on the terminal that says how far long work has come."""
 
+import math
 import sys
 import time
 
@@ -7,7 +8,7 @@ _QUIET_SECONDS = 1.0
 
 
 class Progress:
-    """Call it with the fraction done. Leaving its ``with`` block wipes the line."""
+    """Call it with the fraction done, and any bound. Leaving its ``with`` block wipes the line."""
 
     def __init__(self, task: str) -> None:
         self._task = task
@@ -17,9 +18,10 @@ class Progress:
     def __enter__(self) -> "Progress":
         return self
 
-    def __call__(self, fraction: float) -> None:
+    def __call__(self, fraction: float, bound: float = math.inf) -> None:
         if time.monotonic() >= self._quiet_until and _on_terminal():
-            self._line = f"{self._task}: {fraction:4.0%}"
+            reached = f", error bound {bound:.1e}" if bound < math.inf else ""
+            self._line = f"{self._task}: {fraction:4.0%}{reached}".ljust(len(self._line))
             print(f"\r{self._line}", end="", file=sys.stderr, flush=True)
 
     def __exit__(self, *exception: object) -> None:

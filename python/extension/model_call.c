@@ -5,6 +5,7 @@
 #include "core/os/machine.h"
 
 #include <assert.h>
+#include <math.h>
 
 /* Taking the GIL from a busy thread costs 5 ms, so this keeps the loss to a twentieth. */
 static const double SECONDS_BETWEEN_REPORTS = 0.1;
@@ -14,7 +15,8 @@ static int report_progress(void *data, double fraction) {
     if (bsw_seconds_now() < call->next_report) return 0;
     PyEval_RestoreThread(call->thread);
     if (!PyErr_Occurred() && PyErr_CheckSignals() == 0) {
-        Py_XDECREF(PyObject_CallFunction(call->show_progress, "d", fraction));
+        Py_XDECREF(PyObject_CallFunction(call->show_progress, "dd", fraction,
+                                         call->bound ? *call->bound : INFINITY));
     }
     const bool stop = PyErr_Occurred() != NULL;
     call->thread = PyEval_SaveThread();
@@ -31,6 +33,7 @@ void bsw_begin_model_call(model_call *call, PyObject *show_progress) {
     call->message[0] = '\0';
     call->show_progress = show_progress;
     call->view_count = 0;
+    call->bound = NULL;
 }
 
 void bsw_end_model_call(model_call *call) {

@@ -12,7 +12,8 @@ enum { MOST_MODEL_ARRAYS = 16 };
 typedef struct {
     bsw_context context;
     char message[1024];
-    PyObject *show_progress; /* takes the fraction done */
+    PyObject *show_progress; /* takes the fraction done, and the bound reached */
+    const double *bound;     /* NULL if the work has none */
     PyThreadState *thread;   /* while the GIL is released */
     double next_report;      /* in seconds */
     int view_count;

@@ -7,6 +7,7 @@
 #include "mdp/model/costs.h"
 #include "mdp/model/input.h"
 #include "mdp/model/output.h"
+#include "mdp/model/progress.h"
 
 #include <backsweep/longrun.h>
 
@@ -200,6 +201,8 @@ static bsw_status run(verb what, const bsw_longrun_args *args, bsw_longrun_resul
                       const bsw_context *context) {
     longrun_call call = {.verb = what, .results = results};
     BSW_TRY(bsw_adopt_cpu_context(&call.context, context));
+    bsw_ratchet ratchet;
+    bsw_add_ratchet(&call.context, &ratchet);
     const bsw_status status = carry_out(&call, args);
     bsw_release_negated(&call.negated);
     free(call.policy.weights);

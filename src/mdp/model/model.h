@@ -111,6 +111,7 @@ typedef struct {
     int64_t horizon;    /* 0 for none */
     const bsw_context *context;
     const double *terminal_values; /* [states + 1], with a horizon */
+    double *bound_reached;         /* optional: lowered as the work goes, for progress */
 } bsw_problem;
 
 /* What one backup found. */
@@ -140,8 +141,8 @@ typedef struct {
 typedef struct {
     double *values;  /* [steps][states + 1] */
     int64_t *choice; /* [steps][states]: a pair, or -1 if there are no rows; NULL with weights */
-    double *q;       /* [pairs] or NULL, for bsw_answer_discounted; else the caller works it out */
-    double *errors;  /* [steps][states + 1]: a bound for each value; NULL unless there is an rtol */
+    double *q; /* [pairs] or NULL, for bsw_answer_discounted; the caller works it out if NULL */
+    double *errors; /* [steps][states + 1]: a bound for each value; NULL unless there is an rtol */
     double error_bound;
     int64_t too_slow; /* 1 more than a state whose runs are too long for any bound, or 0 */
 } bsw_answer;

@@ -4,6 +4,7 @@
 #include "mdp/model/costs.h"
 #include "mdp/model/input.h"
 #include "mdp/model/output.h"
+#include "mdp/model/progress.h"
 #include "mdp/solve/discounted.h"
 #include "mdp/solve/tolerance.h"
 
@@ -263,13 +264,21 @@ static bsw_status carry_out(model_call *call, const bsw_mdp_args *args) {
         call->problem.step_stride = call->policy.step_stride;
     }
     BSW_TRY(allocate(call));
-    return call->verb == CHECK ? check_claim(call) : find_answer(call);
+    if (call->verb == CHECK) return check_claim(call);
+    double *bound = call->problem.bound_reached = &call->results->error_bound;
+    const double callers = *bound;
+    *bound = INFINITY;
+    const bsw_status status = find_answer(call);
+    if (status != BSW_OK) *bound = callers;
+    return status;
 }
 
 static bsw_status run(verb what, const bsw_mdp_args *args, bsw_mdp_results *results,
                       const bsw_context *context) {
     model_call call = {.verb = what, .results = results};
     BSW_TRY(bsw_adopt_cpu_context(&call.context, context));
+    bsw_ratchet ratchet;
+    bsw_add_ratchet(&call.context, &ratchet);
     const bsw_status status = carry_out(&call, args);
     bsw_release_negated(&call.negated);
     free(call.policy.weights);

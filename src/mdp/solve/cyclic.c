@@ -233,13 +233,14 @@ static bsw_status solve(solver *work, int32_t count, int32_t *settled) {
         return refuse(work->problem, trap, false);
     }
 
-    /* The rest is then divided anew, which pays only if it is much smaller. */
+    /* The rest is then divided anew, which pays only if it is much smaller. Exact zeros are taken
+     * out all the same: no iteration would leave them exact, and the rest can have no more. */
     bsw_plateau plateau;
     BSW_TRY(bsw_find_plateau(graph, work->choice, &plateau));
     int32_t on_plateau = 0;
     for (int32_t state = 0; state < count; state++)
         on_plateau += work->choice[place_of(work, state)] != NO_PAIR;
-    if (on_plateau < (count + 3) / 4) {
+    if (on_plateau < (plateau.top == 0 && plateau.best.error == 0 ? 1 : (count + 3) / 4)) {
         if (!settling->guess) BSW_TRY(bsw_head_for_top(graph, &plateau, work->choice));
         BSW_TRY(solve_and_prove(work));
     } else {

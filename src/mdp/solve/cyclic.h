@@ -17,7 +17,7 @@ typedef struct {
     int64_t too_slow; /* as in bsw_answer */
 } bsw_settling;
 
-/* Settles at least a quarter of the states, and moves the rest, in order, to the end of `members`.
+/* Settles some of the states, and moves the rest, in order, to the end of `members`.
  * An error is infinite where no bound was found. */
 bsw_status bsw_settle_cyclic(bsw_settling *settling, int32_t *members, int32_t count,
                              int32_t *settled);

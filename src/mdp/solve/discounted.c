@@ -3,12 +3,15 @@
  * the policy that is greedy for v. If runs can end, that range must include 0.
  *
  * It starts with modified policy iteration, which needs no preparation and runs on threads, and
- * turns to bsw_iterate_policies if it sees that values spread too slowly for that. */
+ * turns to bsw_iterate_policies if it sees that values spread too slowly for that. If that
+ * gives up, or one bound for all states is not close enough, it solves by components. */
 #include "mdp/solve/discounted.h"
 
 #include "mdp/model/chain.h"
 #include "mdp/solve/iteration.h"
 #include "mdp/solve/tolerance.h"
+
+#include <string.h>
 
 /* Makes up for the rounding of a bound's own few operations. */
 static double rounded_up(double bound) {
@@ -40,7 +43,8 @@ typedef struct {
     int64_t *chain_choice;  /* [states] */
     bsw_gaps gaps;          /* of the latest backup */
     bool damped;            /* once sweeps have been seen to be slow */
-    bsw_descent descent;    /* of the radius */
+    bool gave_up;
+    bsw_descent descent; /* of the radius */
 } solver;
 
 static double radius_of(const solver *solve) {
@@ -153,16 +157,17 @@ static bsw_status sweep_policy(solver *solve, bool *too_slow) {
     return BSW_OK;
 }
 
-/* Started below the truth, a sweep in place follows the states that it has just raised. */
-static bsw_status iterate_policies(const solver *solve, bool from_below) {
+/* Started below the truth, a sweep in place follows the states that it has just raised. So
+ * every state must have room to rise, even one whose gap is 0 already. */
+static bsw_status iterate_policies(solver *solve, bool from_below) {
     const bsw_problem *problem = solve->problem;
     const bsw_model *model = problem->weights ? solve->chain : problem->model;
     const spread gaps = spread_of(&solve->gaps, problem->model->can_end);
     if (from_below && !problem->weights) {
-        shift(solve->values, model->state_count,
-              fmin(solve->gaps.least_gap - gaps.centre, 0) / (1 - problem->gamma));
+        shift(solve->values, model->state_count, -gaps.radius / (1 - problem->gamma));
     }
-    return bsw_iterate_policies(model, problem->gamma, gaps.centre, solve->values, &solve->descent);
+    return bsw_iterate_policies(model, problem->gamma, gaps.centre, solve->values, &solve->descent,
+                                &solve->gave_up);
 }
 
 static bsw_status converge(solver *solve) {
@@ -179,8 +184,9 @@ static bsw_status converge(solver *solve) {
         const double radius = radius_of(solve);
         solve->descent.goal = radius_goal(solve);
         if (!round) solve->descent.first_error = radius;
+        bsw_note_gap(&solve->descent, radius + solve->gaps.state_rounding);
         if (!isfinite(bound_at(solve, radius)) || problem->gamma * radius <= solve->descent.goal ||
-            attempts == MOST_ATTEMPTS)
+            attempts == MOST_ATTEMPTS || solve->gave_up)
             return BSW_OK;
         if (too_slow || round >= MOST_QUICK_ROUNDS) {
             BSW_TRY(iterate_policies(solve, attempts++ == 0));
@@ -213,12 +219,22 @@ bsw_status bsw_answer_discounted(const bsw_problem *problem, bsw_answer *answer)
                     .ahead = spare,
                     .chain = bsw_blank_chain(model, problem->weights),
                     .chain_choice = new_zeros(model->state_count, sizeof(int64_t)),
-                    .descent = {.context = problem->context, .share = 1}};
+                    .descent = {.context = problem->context,
+                                .share = 1,
+                                .bound = problem->bound_reached,
+                                .horizon = 1 / (1 - problem->gamma)}};
     const bool complete = spare && solve.chain && solve.chain_choice;
     if (complete && problem->weights)
         bsw_fill_chain(solve.chain, model, &(bsw_equations){.weights = problem->weights});
-    const bsw_status status = complete ? converge(&solve) : BSW_OUT_OF_MEMORY(problem->context);
+    bsw_status status = complete ? converge(&solve) : BSW_OUT_OF_MEMORY(problem->context);
     if (status == BSW_OK) conclude(&solve);
+    if (status == BSW_OK && (solve.gave_up ? !(answer->error_bound <= problem->tol)
+                                           : !bsw_is_close_enough(problem, answer))) {
+        memcpy(spare, answer->values, (size_t)model->state_count * sizeof *spare);
+        answer->q = NULL;
+        status =
+            bsw_answer_by_components(problem, isfinite(answer->error_bound) ? spare : NULL, answer);
+    }
     free(spare);
     free(solve.chain_choice);
     bsw_model_free(solve.chain);

@@ -131,7 +131,7 @@ static bsw_status iterate(bsw_evaluation *work, const double *rewards, const bsw
     const bsw_descent descent = {.context = graph->context};
     int64_t iterations = budget / size_of(work);
     for (double before = INFINITY;;) {
-        double worst = 0, goal = INFINITY;
+        double worst = 0, goal = INFINITY, excess = 0;
         for (int64_t place = 0; place < states; place++) {
             const int32_t state = work->ordered.original[place];
             const int64_t pair = work->choice[state];
@@ -140,20 +140,23 @@ static bsw_status iterate(bsw_evaluation *work, const double *rewards, const bsw
             const double size = fabs(values[state]) + gap.size;
             const double allowed = greater(margin_at(accuracy, state, size) / 4, accuracy->rough) +
                                    DBL_EPSILON * size + DBL_MIN;
-            right[place] = fabs(gap.sum) <= allowed ? 0 : gap.sum;
+            /* Rounding could push a gap that is only just allowed over the line. */
+            right[place] = fabs(gap.sum) <= allowed / 2 ? 0 : gap.sum;
             if (right[place] == 0) continue;
             worst = isnan(gap.sum) ? INFINITY : greater(fabs(gap.sum), worst);
+            excess = greater(fabs(gap.sum) / allowed, excess);
             goal = lesser(allowed, goal);
         }
-        *solved = worst == 0;
-        if (*solved || !(worst < before) || iterations <= 0) return BSW_OK;
+        const bool stuck = !(worst < before / 2) || iterations <= 0;
+        *solved = isfinite(worst) && excess <= (stuck ? 4 : 1);
+        if (*solved || stuck) return BSW_OK;
         before = worst;
         for (int64_t place = 0; place < states; place++) {
             right[place] /= worst;
             steps[place] = 0;
         }
         iterations--;
-        BSW_TRY(bsw_linear_solve(work->linear, steps, greater(goal / worst / 2, 0x1p-30),
+        BSW_TRY(bsw_linear_solve(work->linear, steps, greater(goal / worst / 4, 0x1p-30),
                                  &iterations, &descent));
         for (int64_t place = 0; place < states; place++)
             values[work->ordered.original[place]] += worst * steps[place];

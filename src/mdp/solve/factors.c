@@ -308,9 +308,12 @@ bsw_status bsw_factor_thinly(bsw_factors *factors, const bsw_rates *rates, bsw_t
     memcpy(f->exit, rates->exit, (size_t)rates->count * sizeof *f->exit);
     *outcome = (bsw_factoring){.finished = true, .complete = true};
     for (const bsw_sparse *rows = &rates->rows; f->left && outcome->finished; rows = &f->rows) {
+        const int64_t work = f->work, done = f->done;
         if (!take_pivots(f, rows)) return BSW_OUT_OF_MEMORY(context);
         const int64_t room = most_entries - f->from.first[f->done] - f->to.first[f->done];
-        outcome->finished = f->work <= budget;
+        /* Without thinning, later states cost no less than these, except the very last. */
+        const int64_t each = thinning.share > 0 ? 0 : (f->work - work) / (f->done - done);
+        outcome->finished = f->work + each * (f->left / 4) <= budget;
         if (!rewrite_rows(f, rows, thinning, room, outcome)) return BSW_OUT_OF_MEMORY(context);
         const bsw_sparse written = f->spare;
         f->spare = f->rows;

@@ -44,19 +44,45 @@ static bool order_states(bsw_improver *work, const int64_t *choice) {
     return work->is_ordered;
 }
 
-/* Gauss-Seidel. Returns the most that a state gained by changing its pair, or 0. */
-static double sweep(const bsw_improver *work, const bsw_improvement *job, bool backwards) {
+/* Where every pair may end, the distance to the end says nothing. News then spreads from the best
+ * state. */
+static void order_from_best(bsw_improver *work, const double *values) {
+    const int32_t states = (int32_t)work->graph->model->state_count;
+    int32_t best = 0;
+    for (int32_t state = 0; state <= states; state++) {
+        work->distance[state] = UNREACHED;
+        if (state < states && values[state] > values[best]) best = state;
+    }
+    work->distance[best] = 0;
+    int64_t count = bsw_search_back(work->graph, NULL, work->distance, work->order + 1);
+    for (int32_t state = 0; state < states; state++)
+        if (work->distance[state] == UNREACHED) work->order[++count] = state;
+    work->is_ordered = true;
+}
+
+typedef struct {
+    double gain; /* the most that a state gained by changing its pair */
+    int64_t changes;
+} swept;
+
+/* Gauss-Seidel. Gains of less than the margin may be taken too, but do not count: where values are
+ * exact in their own size, however small, they show the way across a desert of tiny ones. */
+static swept sweep(const bsw_improver *work, const bsw_improvement *job, bool backwards) {
     const bsw_model model = *work->graph->model;
     const bsw_accuracy accuracy = job->accuracy;
     const double *rewards = job->rewards;
+    const double finest = work->in_desert ? accuracy.share : INFINITY;
     double *values = job->values;
-    double gain = 0;
+    swept found = {0};
     for (int64_t i = 0; i < model.state_count; i++) {
-        const int32_t state = work->order[backwards ? model.state_count - i : i + 1];
+        const int32_t *at = work->order + (backwards ? model.state_count - i : i + 1), state = *at;
+        prefetch_states(&model, at, model.state_count - i, backwards ? -1 : 1);
         const int64_t kept = job->choice[state];
         const bsw_terms own = gap_terms(&model, state, kept, rewards[kept] - accuracy.toll, values);
-        const double margin = margin_at(&accuracy, state, fabs(values[state]) + own.size);
-        double rise = own.sum, to_beat = greater(rise, 0) + margin + 2 * accuracy.rough + DBL_MIN;
+        const double size = fabs(values[state]) + own.size;
+        const double margin = margin_at(&accuracy, state, size),
+                     least = lesser(finest * size, margin);
+        double rise = own.sum, to_beat = greater(rise, 0) + least + 2 * accuracy.rough + DBL_MIN;
         for (int64_t pair = model.first_pair[state]; pair < model.first_pair[state + 1]; pair++) {
             if (pair == kept) continue;
             const bsw_terms gap =
@@ -64,22 +90,25 @@ static double sweep(const bsw_improver *work, const bsw_improvement *job, bool b
             if (gap.sum > to_beat &&
                 gap.sum - work->graph->facts[pair].roundoff * gap.size > to_beat) {
                 rise = to_beat = gap.sum;
-                gain = greater(rise - own.sum, gain);
                 job->choice[state] = pair;
             }
         }
-        if (rise > margin) values[state] += rise;
+        if (rise > least) values[state] += rise;
+        if (job->choice[state] == kept) continue;
+        found.changes++;
+        if (rise > margin) found.gain = greater(rise - own.sum, found.gain);
     }
-    return gain;
+    return found;
 }
 
-/* Sweeps between evaluations carry an improvement far, for less than a solve. */
+/* Sweeps between evaluations carry an improvement far, for less than a solve. Returns the gain of
+ * the first. */
 static double sweep_often(const bsw_improver *work, const bsw_improvement *job) {
     enum { MOST_SWEEPS = 16 };
-    const double gain = sweep(work, job, false);
-    for (int sweeps = 1; gain > 0 && sweeps < MOST_SWEEPS; sweeps++)
-        if (sweep(work, job, sweeps % 2) == 0) break;
-    return gain;
+    const swept first = sweep(work, job, false);
+    for (int sweeps = 1; first.gain > 0 && sweeps < MOST_SWEEPS; sweeps++)
+        if (sweep(work, job, sweeps % 2).changes <= first.changes / 8) break;
+    return first.gain;
 }
 
 /* The largest share of its size by which a value set a record. */
@@ -136,11 +165,15 @@ static void set_roughness(const bsw_improver *work, bsw_improvement *job, double
 }
 
 bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
+    enum { MANY_ROUNDS = 4 };
     const double noise = 0x1p-40; /* a round that rises less than this share widens the margin */
     bsw_improver *work = improver;
     const bsw_graph *graph = work->graph;
     const int64_t states = graph->model->state_count;
     const bool has_choice = graph->model->pair_count > states;
+    bool always_ends = has_choice;
+    for (int64_t pair = 0; always_ends && pair < graph->model->pair_count; pair++)
+        always_ends = chance_to_end(graph->model, pair) > 0;
     const double scale = largest_reward(job, states);
     bsw_accuracy *accuracy = &job->accuracy;
     bsw_descent descent = {.context = graph->context, .done = job->done, .share = job->share};
@@ -148,7 +181,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     for (int64_t state = 0; state < states; state++)
         work->highest[state] = -INFINITY;
     job->trap = (bsw_trap){0};
-    for (;;) {
+    for (int round = 0;; round++) {
         BSW_TRY(bsw_evaluate_choice(&work->evaluation, job->choice, job->rewards, accuracy,
                                     job->values));
         if (!has_choice || work->evaluation.stalled || !is_in_range(work, job)) return BSW_OK;
@@ -156,9 +189,13 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         const bool exact = accuracy->rough == 0;
         if (exact && record_rise(work, job) < noise) accuracy->share *= 2;
 
+        work->in_desert = round >= MANY_ROUNDS && exact && work->evaluation.factoring.finished &&
+                          !accuracy->margins;
+        if (!work->is_ordered && always_ends) order_from_best(work, job->values);
         if (!work->is_ordered) (void)order_states(work, job->choice);
         memcpy(work->previous, job->choice, (size_t)states * sizeof *job->choice);
         const double gain = sweep_often(work, job);
+        if (gain == 0) memcpy(job->choice, work->previous, (size_t)states * sizeof *job->choice);
         if (gain == 0 && exact) return BSW_OK;
         set_roughness(work, job, gain, scale);
         if (gain == 0) continue;
@@ -166,7 +203,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         descent.first_error = greater(gain, descent.first_error);
         descent.goal = DBL_EPSILON * descent.first_error;
         BSW_TRY(bsw_report_descent(&descent, gain));
-        if (order_states(work, job->choice)) continue;
+        if (always_ends || order_states(work, job->choice)) continue;
         BSW_TRY(undo_loops(work, job, exact));
         if (job->trap.signs) return BSW_OK;
         accuracy->rough = accuracy->toll = 0;

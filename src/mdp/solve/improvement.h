@@ -12,7 +12,7 @@ typedef struct {
     double *highest; /* [states]: the most that each value has been */
     bool *chosen;    /* [pairs] */
     int32_t *distance, *order;
-    bool is_ordered;
+    bool is_ordered, in_desert;
 } bsw_improver;
 
 /* Free it even after a failure. */

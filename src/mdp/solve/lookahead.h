@@ -26,6 +26,21 @@ BSW_INLINE double best_lookahead(const bsw_model *model, int64_t state, double g
     return has_rows(model, state) ? best : 0;
 }
 
+/* For a pass that jumps about the model, with `left` states to go at order[0], order[step], ...
+ * Each look-up needs the one before, so they are staggered. */
+BSW_INLINE void prefetch_states(const bsw_model *model, const int32_t *order, int64_t left,
+                                int64_t step) {
+    enum { LEAD = 4 };
+    if (left <= 3 * LEAD) return;
+    BSW_PREFETCH(model->first_pair + order[step * 3 * LEAD]);
+    const int64_t pair = model->first_pair[order[step * 2 * LEAD]];
+    BSW_PREFETCH(model->first_row + pair);
+    BSW_PREFETCH(model->mean_reward + pair);
+    const int64_t row = model->first_row[model->first_pair[order[step * LEAD]]];
+    BSW_PREFETCH(model->next + row);
+    BSW_PREFETCH(model->probability + row);
+}
+
 /* The rounding of a gap, where `size` bounds |reward| + |value| and `terms` is n + m. With
  * u = DBL_EPSILON / 2, rescaling n probabilities and summing their products costs (2n + 3) u of
  * that, and a policy's average over m pairs (2m + 6) u more. The rest of the constant covers the

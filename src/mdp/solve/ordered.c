@@ -1,6 +1,7 @@
 #include "mdp/solve/ordered.h"
 
 #include "mdp/model/chain.h"
+#include "mdp/solve/lookahead.h"
 
 #include <string.h>
 
@@ -37,7 +38,7 @@ typedef struct {
     arrivals lists;
     int32_t *rank; /* [states + 1]: the new number, or -1 */
     int32_t *original;
-    int32_t count;
+    int32_t count, depth;
 } search;
 
 static void enrol(search *found, int32_t state) {
@@ -59,8 +60,13 @@ static void search_backwards(search *found, int32_t states, const double *values
     memset(found->rank, -1, ((size_t)states + 1) * sizeof *found->rank);
     enrol(found, best);
     for (int32_t done = 0, root = states; done < states; root--) {
-        for (; done < found->count; done++)
+        for (int32_t level_end = found->count, depth = 0; done < found->count; done++) {
+            if (done == level_end) {
+                level_end = found->count;
+                found->depth = (int32_t)larger(++depth, found->depth);
+            }
             enrol_sources(found, found->original[done]);
+        }
         if (root == states) {
             enrol_sources(found, root);
         } else if (root >= 0) {
@@ -70,7 +76,7 @@ static void search_backwards(search *found, int32_t states, const double *values
 }
 
 static bool rank_states(const bsw_model *model, const double *values, int32_t *rank,
-                        int32_t *original) {
+                        bsw_ordered *ordered) {
     const int64_t states = model->state_count;
     const arrivals lists = {new_zeros(states + 3, sizeof(int64_t)),
                             new_zeros(model->row_count + states, sizeof(int32_t))};
@@ -80,7 +86,9 @@ static bool rank_states(const bsw_model *model, const double *values, int32_t *r
         for (int64_t target = 0; target <= states; target++)
             lists.first[target + 2] += lists.first[target + 1];
         list_arrivals(model, &lists, rank, false);
-        search_backwards(&(search){lists, rank, original, 0}, (int32_t)states, values);
+        search found = {.lists = lists, .rank = rank, .original = ordered->original};
+        search_backwards(&found, (int32_t)states, values);
+        ordered->depth = found.depth;
     }
     free(lists.first);
     free(lists.source);
@@ -141,25 +149,12 @@ BSW_INLINE void copy_pair(const copier *copy, int32_t state, int64_t pair, int64
     to->most_rows = larger(to->most_rows, end - first);
 }
 
-/* The new order jumps about the model. Each look-up needs the one before, so they are staggered. */
-BSW_INLINE void prefetch_states(const bsw_model *model, const int32_t *original, int64_t place) {
-    enum { LEAD = 4 };
-    if (place + 3 * LEAD >= model->state_count) return;
-    BSW_PREFETCH(model->first_pair + original[place + 3 * LEAD]);
-    const int64_t pair = model->first_pair[original[place + 2 * LEAD]];
-    BSW_PREFETCH(model->first_row + pair);
-    BSW_PREFETCH(model->mean_reward + pair);
-    const int64_t row = model->first_row[model->first_pair[original[place + LEAD]]];
-    BSW_PREFETCH(model->next + row);
-    BSW_PREFETCH(model->probability + row);
-}
-
 static void copy_pairs(const copier *copy, const int32_t *original) {
     const int64_t *first_pair = copy->from->first_pair;
     int64_t pairs = 0;
     for (int64_t place = 0; place < copy->from->state_count; place++) {
         const int32_t state = original[place];
-        prefetch_states(copy->from, original, place);
+        prefetch_states(copy->from, original + place, copy->from->state_count - place, 1);
         for (int64_t pair = first_pair[state]; pair < first_pair[state + 1]; pair++)
             copy_pair(copy, state, pair, pairs++);
         copy->to->first_pair[place + 1] = pairs;
@@ -170,11 +165,12 @@ static void copy_pairs(const copier *copy, const int32_t *original) {
 bsw_status bsw_order(bsw_ordered *ordered, const bsw_model *model, double gamma, double toll,
                      const double *values, const bsw_context *context) {
     const int64_t states = model->state_count;
-    *ordered = (bsw_ordered){bsw_blank_model(states, model->pair_count, model->row_count),
-                             new_zeros(states, sizeof(int32_t)), new_zeros(states, sizeof(double))};
+    *ordered =
+        (bsw_ordered){bsw_blank_model(states, model->pair_count, model->row_count),
+                      new_zeros(states, sizeof(int32_t)), 0, new_zeros(states, sizeof(double))};
     int32_t *rank = new_zeros(states + 1, sizeof *rank);
     const bool complete = rank && ordered->model && ordered->original && ordered->values &&
-                          rank_states(model, values, rank, ordered->original);
+                          rank_states(model, values, rank, ordered);
     if (complete) {
         copy_pairs(&(copier){model, ordered->model, rank, ordered->values, gamma, toll},
                    ordered->original);
