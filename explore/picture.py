@@ -1,9 +1,11 @@
 """Takes the manual's picture of the page: python explore/picture.py PAGE.html PICTURE.png"""
 
+import io
 import sys
 from pathlib import Path
 
 from browser import chromium
+from PIL import Image
 
 
 def main(file: Path, picture: Path) -> None:
@@ -17,7 +19,8 @@ def main(file: Path, picture: Path) -> None:
         page.evaluate("scrollTo(0, 0)")
         runs = page.locator("#runs").evaluate("runs => runs.getBoundingClientRect().bottom")
         clip = {"x": 0, "y": 0, "width": 1300, "height": runs + 10}
-        page.screenshot(path=picture, full_page=True, clip=clip)
+        shot = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=clip))).convert("RGB")
+    shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

@@ -97,16 +97,13 @@ export function drawHistogram(figure, returns, mean, value) {
     const bar = { x: left, width: right - left, y: y(count), height: bottom - y(count) };
     if (count) chart.append(svg("rect", { class: "bar", ...bar }));
   });
-  const leftward = x(value) > roomIn(figure) / 2;
   const marks = { value, mean };
   Object.entries(marks).forEach(([name, at], row) => {
     if (Number.isNaN(at)) return;
-    const edge = leftward ? Math.min(value, at) : Math.max(value, at);
-    const place = { x: x(edge) + (leftward ? -6 : 6), y: top + 10 + 16 * row };
+    const leftward = x(at) > roomIn(figure) / 2;
+    const place = { x: x(at) + (leftward ? -6 : 6), y: top + 10 + 16 * row };
     const anchor = { class: name, "text-anchor": leftward ? "end" : "start" };
-    chart.append(
-      svg("path", { class: name, d: `M${x(at)} ${top + 16 * row}V${bottom}` }),
-      svg("text", { ...place, ...anchor }, `${name} ${number(at, 4)}`),
-    );
+    chart.append(svg("path", { class: name, d: `M${x(at)} ${top + 16 * row}V${bottom}` }));
+    chart.append(svg("text", { ...place, ...anchor }, `${name} ${number(at, 4)}`));
   });
 }

@@ -151,9 +151,11 @@ class Painter {
       if (!hasChoice(cell)) return;
       const best = sweeps.bestArrows(state);
       const solid = sweeps.policy === "hand" ? cell.arrows : best;
-      pen.fillStyle = solid === ALL_ARROWS ? faint : ink;
+      // Where all four are drawn, only those that are better than the rest stand out.
+      const strong = solid !== ALL_ARROWS ? solid : best !== ALL_ARROWS ? best : 0;
       for (let direction = 0; direction < 4; direction++) {
         if (!(((solid | best) >> direction) & 1)) continue;
+        pen.fillStyle = (strong >> direction) & 1 ? ink : faint;
         this.triangle(at, direction, ...shape);
         if ((solid >> direction) & 1) pen.fill();
         else pen.stroke();
@@ -253,18 +255,18 @@ class Painter {
     if (matters && this.picture.show !== "colours") this.tag(world.start, "S", 1);
   }
 
-  /** Each step is a little off centre, so that one sees a run come back. @param {Int32Array} states */
+  /** Clear of the numbers. Each step is a little aside, so that one sees a run come back. @param {Int32Array} states */
   path(states) {
     const { pen, side } = this;
     pen.beginPath();
     states.forEach((state, step) => {
       const { x, y } = this.centre(this.sweeps.cells[state]);
-      const reach = 0.12 * side;
-      pen.lineTo(x + reach * Math.cos(2.4 * step), y + reach * Math.sin(2.4 * step));
+      const [dx, dy] = [Math.cos, Math.sin].map((wave) => (0.25 + 0.06 * wave(2.4 * step)) * side);
+      pen.lineTo(x + dx, y + dy);
     });
     pen.strokeStyle = this.colour("mark");
-    pen.lineWidth = Math.max(side / 16, 2);
-    pen.globalAlpha = 0.45;
+    pen.lineWidth = Math.max(side / 24, 1.5);
+    pen.globalAlpha = 0.6;
     pen.stroke();
     pen.globalAlpha = 1;
   }

@@ -21,6 +21,8 @@ import { drawTree } from "./tree.js";
 
 const STATES_A_PAGE = 10;
 const MOST_IN_ADDRESS = 32 << 10;
+/** A browser takes seconds to lay out the largest files. */
+const MOST_IN_EDITOR = 200 << 10;
 const encoder = new TextEncoder();
 const LAKE = encoder.encode(byId("lake").textContent);
 
@@ -83,7 +85,12 @@ function read(name, given) {
 /** @param {string} name @param {Uint8Array} given */
 function open(name, given) {
   const text = read(name, given);
-  if (text !== null) textarea("model-text").value = text;
+  if (text === null) return;
+  const editor = textarea("model-text");
+  const fits = text.length <= MOST_IN_EDITOR;
+  editor.value = fits ? text : "";
+  editor.placeholder = fits ? "" : `${name} is too long to edit here.`;
+  selected = 0;
 }
 
 /** @param {import("./address.js").Address} address */

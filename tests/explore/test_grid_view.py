@@ -147,6 +147,15 @@ def test_a_policy_is_set_and_followed_by_keyboard(visit):
     assert list(values(visit(address(page)), "true value").values()) == [2, 4, 8]
 
 
+def test_policy_iteration_by_hand_reaches_the_optimum(visit):
+    page = visit("view=grid&policy=hand")
+    for _ in range(3):
+        page.click("#show-truth")
+        page.click("#adopt")
+    expected = by_state(run("solve", MODELS / "gridworld5.csv", "--gamma", 0.9))
+    assert_shows(values(page, "true value"), expected)
+
+
 def test_runs_and_what_is_learned_from_them_are_the_commands(visit, tmp_path):
     page = visit("view=grid")
     world, log = save_world(page, tmp_path / "world.csv"), tmp_path / "log.csv"

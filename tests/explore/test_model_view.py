@@ -39,6 +39,8 @@ def test_a_dropped_file_is_solved_and_stays_in_the_address(visit):
         assert numbers(each, TRUTH) == as_shown(expected[:10])
     page.click("#next-page")
     assert numbers(page, TRUTH) == as_shown(expected[10:])
+    page.set_input_files("#model-file", MODELS / "gridworld4.csv")
+    page.wait_for_selector("#page:has-text('States 1 to 10')")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
