@@ -58,7 +58,7 @@ ON_HOST = [name for name in WANTED if BACKENDS[name].on_host]
 ON_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in WANTED if name not in ON_HOST]
 
 collect_ignore = [
-    *([] if ON_GPU else ["test_gpu.py", "test_gpu_calls.py"]),
+    *([] if ON_GPU else ["test_gpu.py", "test_gpu_calls.py", "test_gpu_other_calls.py"]),
     *([] if "torch" in WANTED else ["test_torch_autograd.py", "test_torch_compile.py"]),
     *([] if "jax" in WANTED else ["test_jax_transforms.py"]),
     *([] if sys.platform == "linux" else ["test_ray.py"]),  # it needs a network namespace

@@ -45,7 +45,7 @@ def test_a_call_takes_its_turn_on_the_current_stream(gpu_backend, any_call, rng,
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         solve(any_call, late)  # Loading a kernel or growing a pool would wait for the device.
-        torch.cuda._sleep(DELAY_CYCLES)  # On any other stream, the any_call would now read zeros.
+        torch.cuda._sleep(DELAY_CYCLES)  # On any other stream, the call would now read zeros.
         late[lead].copy_(given[lead])
         results = solve(any_call, late)
     stream.synchronize()

@@ -218,6 +218,8 @@ class RewardScaler:
 
 
 def _beside(rewards: Any, state: Array) -> Array:
+    if adapter_of(rewards).is_capturing(rewards):  # a replay would read a state long since freed
+        raise TypeError("a RewardScaler has state, so it cannot be captured in a CUDA graph")
     if type(state) is type(rewards) and state.device == rewards.device:
         return state
     return adapter_of(rewards).beside(rewards, np.asarray(to_host(state)))

@@ -60,12 +60,15 @@ class CuPyAdapter(NumPyAdapter):
 
     def scratch(self, owner: Array, size: int) -> Array:
         scratch = super().scratch(owner, size)
-        if self._stream(owner).is_capturing():
+        if self.is_capturing(owner):
             _scratch_of_graphs.append(scratch)
         return scratch
 
     def stream(self, owner: Array) -> int:
         return int(self._stream(owner).ptr)
+
+    def is_capturing(self, owner: Array) -> bool:
+        return bool(self._stream(owner).is_capturing())
 
     def _stream(self, owner: Array) -> Any:
         return self.namespace().cuda.get_current_stream(owner.data.device_id)

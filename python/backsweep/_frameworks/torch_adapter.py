@@ -139,3 +139,6 @@ class TorchAdapter(NumPyAdapter):
 
     def stream(self, owner: Array) -> int:
         return int(_pytorch().cuda.current_stream(owner.device).cuda_stream)
+
+    def is_capturing(self, owner: Array) -> bool:
+        return bool(owner.is_cuda and _pytorch().cuda.is_current_stream_capturing())
