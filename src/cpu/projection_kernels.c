@@ -18,15 +18,14 @@ BSW_INLINE double clipped(const bsw_support *support, double x) {
 }
 
 /* The place of `x` among the atoms if they are evenly spaced, rounding aside. */
-BSW_INLINE double guess_place(const bsw_support *support, double x) {
-    return clipped_to((x - support->atom[0]) * support->density, 0, (double)support->last);
+BSW_INLINE int64_t guess_place(const bsw_support *support, double x) {
+    return (int64_t)clipped_to((x - support->atom[0]) * support->density, 0, (double)support->last);
 }
 
-/* The last atom that is at most `x`, which is inside the support. */
-BSW_INLINE int64_t atom_below(const bsw_support *support, double x, double guess) {
+/* The last atom that is at most `x`, which is inside the support. `found` is a guess. */
+BSW_INLINE int64_t atom_below(const bsw_support *support, double x, int64_t found) {
     const double *atom = support->atom;
-    int64_t found = (int64_t)guess;
-    if (atom[found] <= x && !(atom[found + 1] <= x)) return found;
+    if (!BSW_RARELY(x < atom[found] || atom[found + 1] <= x)) return found;
     found = 0;
     for (int64_t left = support->last + 1; left > 1; left -= left / 2)
         found += atom[found + left / 2] <= x ? left / 2 : 0;
@@ -67,7 +66,7 @@ BSW_NOINLINE void fill(row to, int64_t atoms, double number) {
 }
 
 /* Here and below, `out` starts as zeros. `x` is inside the support. */
-BSW_INLINE void write_two_hot(const bsw_support *support, double x, double guess, row out) {
+BSW_INLINE void write_two_hot(const bsw_support *support, double x, int64_t guess, row out) {
     const int64_t lower = atom_below(support, x, guess);
     const double share = share_above(support, lower, x);
     put(out, smaller(lower + 1, support->last), share);
@@ -195,17 +194,22 @@ BSW_INLINE void write_states(const bsw_projection_job *job, bsw_support support,
 /* Working out each state's addresses would take longer than its two shares. */
 BSW_INLINE void write_two_hots(const bsw_projection_job *job, bsw_support support, bsw_type type,
                                int64_t first, int64_t end) {
-    double buffer[TILE_STATES], inside[TILE_STATES], guesses[TILE_STATES];
+    double buffer[TILE_STATES], inside[TILE_STATES];
+    int64_t guesses[TILE_STATES], unknown = 0;
     const void *x = bsw_read_tile(&job->rewards, first, end - first, type, buffer);
     for (int64_t at = 0; at < end - first; at++) { /* apart, for the compiler to vectorise */
         inside[at] = clipped(&support, read_element(type, x, at));
         guesses[at] = guess_place(&support, inside[at]);
+        unknown |= isnan(read_element(type, x, at));
     }
     row out = row_of(&job->out, type, first);
     for (int64_t at = 0; at < end - first; at++) {
         write_two_hot(&support, inside[at], guesses[at], out);
-        if (BSW_RARELY(isnan(read_element(type, x, at)))) fill(out, job->atoms, NAN);
         out.data = (char *)out.data + (support.last + 1) * type_size(type);
+    }
+    for (int64_t at = 0; unknown && at < end - first; at++) {
+        if (isnan(read_element(type, x, at)))
+            fill(row_of(&job->out, type, first + at), job->atoms, NAN);
     }
 }
 
