@@ -249,11 +249,11 @@ def test_options_with_durations(rollout, rng):
 
 def test_agents_that_die_early(rollout, rng):
     alive, ends = np.ones((STEPS + 1, ENVS), bool), np.zeros((STEPS, ENVS), bool)
-    team = rollout["terminated"][:, :1]
+    team, killed = rollout["terminated"][:, :1], rng.random((STEPS, ENVS)) < 0.2
+    team[4:6, 0], killed[4, 0] = [False, True], True  # an end that a mask hides
     for t in range(STEPS):
-        ends[t] = team[t] | (rng.random(ENVS) < 0.2)
+        ends[t] = team[t] | killed[t]
         alive[t + 1] = team[t] | (alive[t] & ~ends[t])
-    assert (team & ~alive[:-1]).any()
     returns = lambda_returns(**rollout | {"terminated": ends}, gamma=0.99, lam=0.95)
     spoiled = {"values": np.where(alive, rollout["values"], np.nan), "terminated": team}
     found = cook("Agents that die early", rollout | spoiled | {"alive": alive})
