@@ -28,7 +28,8 @@ void bsw_parts_shape(const bsw_args *args, int lead, bsw_length turns, bsw_shape
 
 static void per_sequence_or_turn(const bsw_args *args, int lead, int output, bsw_shape *shape) {
     (void)output;
-    const bsw_length turns = {args->turns.type ? ARG_turns : COUNTED, ITS_VALUE, 0};
+    const bsw_length turns = args->turns.type ? (bsw_length){ARG_turns, ITS_VALUE, 0}
+                                              : (bsw_length){.argument = COUNTED};
     bsw_parts_shape(args, lead, turns, shape);
 }
 

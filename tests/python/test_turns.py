@@ -153,6 +153,16 @@ def test_under_compile_and_vmap(torch, rng):
             assert_same(transformed(torch.tensor(x), torch.tensor(mask)), round_trip(x, mask))
 
 
+@pytest.mark.parametrize("packing", [{}, {"offsets": [0, 1, 3]}], ids=["axis", "offsets"])
+def test_compile_asks_for_turns(torch, packing):
+    def count(x):
+        return backsweep.totals(x, per="turn", mask=x > 0, **packing)
+
+    torch.compiler.reset()
+    with pytest.raises(Exception, match="totals needs turns"):
+        torch.compile(count, fullgraph=True, backend="aot_eager")(torch.ones(3))
+
+
 def test_vmap_may_give_all_the_sequences_of_a_row_one_number(jax, torch):
     def spread(value, mask):
         return backsweep.spread(value, per="sequence", mask=mask, axis=1)

@@ -1,6 +1,6 @@
 """Between steps and their turns or sequences. A turn is a run of unmasked steps in one sequence."""
 
-from typing import Literal
+from typing import Any, Literal, cast
 
 from .._types import Array, ArrayLike, NumberOrArray
 from .choices import refusal
@@ -115,7 +115,7 @@ def spread(
     is_one_sequence = per == "sequence" and offsets is None and getattr(mask, "ndim", None) == 1
     if is_one_sequence and getattr(values, "ndim", None) == 0:
         # Without axes it would count as a number, and lose its type.
-        values = values[None]  # type: ignore[index]
+        values = cast(Any, values)[None]
     return runner()(
         "spread", out, values=values, mask=mask, per=_per_id(per), axis=axis, offsets=offsets
     )

@@ -41,8 +41,11 @@ def by_name(names: str, tensors: Sequence[Any], numbers: Sequence[Any]) -> dict[
 
 def _describe_outputs(estimator: str, arguments: dict[str, Any]) -> Any:
     """Sizes may be symbols here, so the arguments are checked only when the operator runs."""
-    stand_ins = {name: _stand_in(name, value) for name, value in arguments.items()}
-    return _core.describe_outputs(estimator, None, **stand_ins)
+    return _core.describe_outputs(estimator, None, **_stand_ins(arguments))
+
+
+def _stand_ins(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: _stand_in(name, value) for name, value in arguments.items()}
 
 
 def _stand_in(name: str, value: Any) -> object:
@@ -80,6 +83,7 @@ def _compute(estimator: str, names: str, tensors: list[Any], numbers: list[Any])
 
 def _trace(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -> list[Any]:
     arguments = by_name(names, tensors, numbers)
+    _require_turns(estimator, arguments)
     counted = functools.cache(lambda: torch.library.get_ctx().new_dynamic_size())
     placed = next((each for each in tensors if each.device.type != "cpu"), torch.empty(0))
 
@@ -100,6 +104,12 @@ def _trace(estimator: str, names: str, tensors: list[Any], numbers: list[Any]) -
 def _is_counted(estimator: str, arguments: dict[str, Any]) -> bool:
     _, _, lengths = _describe_outputs(estimator, arguments)[0]
     return any(name is None and not axis for name, axis, _ in lengths)
+
+
+def _require_turns(estimator: str, arguments: dict[str, Any]) -> None:
+    """Where the caller could give a counted length, the library's plan asks for it."""
+    if "per" in arguments and _is_counted(estimator, arguments):
+        _core.plan(estimator, False, **_stand_ins(arguments))
 
 
 def mapped(
@@ -128,6 +138,7 @@ def mapped(
         for index in range(info.batch_size)
     ]
     if _is_counted(estimator, rows[0]):
+        _require_turns(estimator, rows[0])
         raise ValueError(
             f"{estimator} gives a shape that depends on the data, so it runs outside vmap: "
             "pass the whole batch, with axis="
