@@ -29,8 +29,9 @@ void bsw_end_call(python_call *call) {
         Py_XDECREF(call->results[index]);
 }
 
-static int find_argument(PyObject *keyword) {
-    for (int id = 0; id < ARG_COUNT; id++) {
+static int find_argument(const bsw_signature *signature, PyObject *keyword) {
+    for (bsw_argument_set left = signature->needs | signature->takes; left; left &= left - 1) {
+        const int id = __builtin_ctzll(left);
         if (keyword == bsw_python.argument_names[id]) return id;
     }
     for (int id = 0; id < ARG_COUNT; id++) {
@@ -130,7 +131,7 @@ bool bsw_read_arguments(python_call *call, PyObject *const *values, PyObject *ke
     int list_count = 0;
     for (Py_ssize_t at = 0; at < count; at++) {
         if (values[at] == Py_None) continue;
-        const int id = find_argument(PyTuple_GetItem(keywords, at));
+        const int id = find_argument(call->estimator->signature, PyTuple_GetItem(keywords, at));
         if (id < 0) return false;
         if (is_list(values[at])) {
             lists[list_count].id = id;

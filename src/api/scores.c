@@ -76,10 +76,11 @@ bsw_status bsw_standardize(const bsw_call *call, const bsw_group_job *job) {
     if (context->device != BSW_CPU) return ON_CUDA(bsw_cuda_standardize(job, context));
     if (context->scratch_needed) return BSW_OK;
     const bool is_plain = is_one_plain_line(job);
+    const bool by_id = !job->size && job->length == job->entries.count &&
+                       (is_plain || job->scaling.baseline == BSW_BASELINE_MEAN);
     if (is_plain && job->size) {
         bsw_standardize_by_size(job, context->threads);
-    } else if (!(is_plain ? bsw_standardize_by_id : bsw_standardize_by_line)(job,
-                                                                             context->threads)) {
+    } else if (!(by_id ? bsw_standardize_by_id : bsw_standardize_by_line)(job, context->threads)) {
         return BSW_FAIL(context, BSW_NO_MEMORY, "no memory for the groups of %" PRId64 " scores",
                         job->entries.count);
     }

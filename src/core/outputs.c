@@ -1,19 +1,21 @@
 /* What the caller's outputs must be. */
 #include "core/call.h"
 
+static bool sets_result_type(bsw_form form) { return form == FORM_DATA || form == FORM_OWN_DATA; }
+
 /* Starts from BSW_ABSENT, and stays there while no per-step data is floating. */
-static bsw_type widen(bsw_type widest, const bsw_args *args, int id) {
-    const bsw_form form = bsw_arguments[id].form;
-    if ((form != FORM_DATA && form != FORM_OWN_DATA) || widest == BSW_FLOAT64) return widest;
-    const int type = argument_in(args, id)->type;
+static bsw_type widen(bsw_type widest, int type) {
+    if (widest == BSW_FLOAT64) return widest;
     return type == BSW_FLOAT64 ? BSW_FLOAT64 : is_floating(type) ? BSW_FLOAT32 : widest;
 }
 
 bsw_type bsw_result_type(const bsw_args *args) {
     bsw_type widest = BSW_ABSENT;
-    for (int id = 0; args && id < ARG_COUNT; id++) {
-        if (bsw_arguments[id].offset < args->size) widest = widen(widest, args, id);
-    }
+#define X(name, form, range, slot)                                                                 \
+    if (sets_result_type(form) && args && offsetof(bsw_args, name) < args->size)                   \
+        widest = widen(widest, args->name.type);
+    BSW_ARGUMENTS(X)
+#undef X
     return widest ? widest : BSW_FLOAT64;
 }
 
@@ -69,7 +71,7 @@ bsw_status bsw_check_each_output(const bsw_call *call, const bsw_array *const *o
         const int id = call->given[at];
         const bsw_array *input = argument_in(call->args, id);
         if (input->type == BSW_SCALAR) continue;
-        result = widen(result, call->args, id);
+        if (sets_result_type(bsw_arguments[id].form)) result = widen(result, input->type);
         if (!call->context.scratch_needed)
             claims[claimed++] = claim_of(input, bsw_arguments[id].name);
     }

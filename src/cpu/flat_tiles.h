@@ -35,6 +35,10 @@ static inline bsw_type working_type(const bsw_entries *entries) {
 /* A bit for each element, in whole words. False if some are neither 0 nor 1. */
 bool bsw_pack_flags(const bsw_flat *flat, int64_t first, int64_t end, uint64_t *bits);
 
+static inline bsw_type weight_type(const bsw_group_job *job) {
+    return fits_float32(job->weights.type) ? BSW_FLOAT32 : BSW_FLOAT64;
+}
+
 enum { BSW_TILE_ENTRIES = 2048 };
 
 typedef struct {

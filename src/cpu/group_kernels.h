@@ -7,6 +7,9 @@
 
 typedef union {
     _Alignas(sizeof(sums)) sums total; /* its count is 0 in a free row */
+    struct {
+        double count, origin, sum, weight; /* the sum of weight * (score - origin) */
+    } weighted;
     standard by;
 } bsw_group_row;
 
@@ -15,6 +18,8 @@ typedef struct {
     bsw_group_row *rows;
     const int64_t *keys;
     uint64_t bits;
+    const void *weights; /* of each score, for `weigh` */
+    bsw_type weight_type;
 } bsw_membership;
 
 typedef void bsw_group_pass(const bsw_entry_tile *tile, const bsw_membership *members);
@@ -24,6 +29,7 @@ typedef struct {
     /* Setting origins has a pass of its own, which costs less than a branch at each group's first
      * score. */
     bsw_group_pass *set_origins, *sum, *write;
+    bsw_group_pass *weigh; /* for float32, the origins must be 0 */
     /* Turns each row's total into its standard. */
     void (*settle)(bsw_group_row *rows, int64_t count, bsw_scaling how, double batch_std);
 } bsw_group_table;

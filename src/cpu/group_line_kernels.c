@@ -3,171 +3,299 @@
 #include "cpu/lanes.h"
 #include "walks/weighing.h"
 
-/* One group in up to LANES lines, where stores cannot be thought to change it. */
+/* Longer than needed, since a load waits for a store that lies a multiple of 4 kB away. */
+typedef double column[BSW_STRIP_LINES + 5 * BSW_STRIP_UNIT];
+
+/* What is known of each line of some strips. */
+typedef struct {
+    _Alignas(64) column count;
+    column origin, sum, squares, heaviest, others, offset, factor, batch_std;
+} line_table;
+
+typedef enum { SUM, SUM_AGAIN, WEIGH, WRITE, WRITE_AGAINST_OTHERS } pass;
+
+/* Up to LANES lines of one member, where stores cannot be thought to change the pointers. */
 typedef struct {
     bsw_packed_scores scores;
-    bsw_group_strip strip;
-    int count; /* of lines */
+    int64_t at, line_stride;
+    int count;
 } bundle;
 
-BSW_INLINE int64_t entry_of(bundle group, int64_t member) {
-    const int64_t position = group.strip.positions ? group.strip.positions[member] : member;
-    return group.strip.start + position * group.strip.position_stride;
-}
-
-BSW_INLINE real gather(bundle group, bsw_type type, const void *data, int64_t at) {
+BSW_INLINE real gather(bundle lines, bsw_type type, const void *data) {
     double numbers[LANES];
     BSW_UNROLL for (int lane = 0; lane < LANES; lane++) {
         numbers[lane] = read_element(
-            type, data, at + (lane < group.count ? lane : 0) * group.strip.line_stride);
+            type, data, lines.at + (lane < lines.count ? lane : 0) * lines.line_stride);
     }
     return load_float64(numbers, LANES);
 }
 
-BSW_INLINE real load_lines(bundle group, bsw_type type, const void *data, int64_t at) {
-    if (group.strip.line_stride == 1) return load(type, data, at, group.count);
-    return type == BSW_FLOAT32 ? gather(group, BSW_FLOAT32, data, at)
-                               : gather(group, BSW_FLOAT64, data, at);
+BSW_INLINE real load_lines(bundle lines, bsw_type type, const void *data) {
+    if (lines.line_stride != 1)
+        return type == BSW_FLOAT32 ? gather(lines, BSW_FLOAT32, data)
+                                   : gather(lines, BSW_FLOAT64, data);
+    return load(type, data, lines.at, lines.count);
 }
 
-BSW_INLINE real scores_at(bundle group, int64_t at) {
-    return load_lines(group, group.scores.type, group.scores.x, at);
-}
-
-BSW_INLINE real weights_at(bundle group, int64_t at) {
-    if (!group.scores.weights) return splat(1);
-    return load_lines(group, group.scores.weight_type, group.scores.weights, at);
-}
-
-BSW_INLINE lanes unmasked_at(bundle group, int64_t at) {
-    const uint8_t *mask = group.scores.mask;
+BSW_INLINE lanes unmasked(bundle lines) {
+    const uint8_t *mask = lines.scores.mask;
     if (!mask) return ALL_LANES;
-    if (group.strip.line_stride == 1) return flags_at(mask, at, group.count, group.scores.count);
+    if (lines.line_stride == 1) return flags_at(mask, lines.at, lines.count, lines.scores.count);
     lanes bits = 0;
-    for (int lane = 0; lane < group.count; lane++)
-        bits |= (lanes)(mask[at + lane * group.strip.line_stride] != 0) << lane;
+    for (int lane = 0; lane < lines.count; lane++)
+        bits |= (lanes)(mask[lines.at + lane * lines.line_stride] != 0) << lane;
     return bits;
 }
 
-BSW_INLINE void store_lines(bundle group, int64_t at, real results) {
-    if (group.strip.line_stride == 1) {
-        store(group.scores.type, group.scores.out, at, results, group.count);
+BSW_INLINE void store_lines(bundle lines, real results) {
+    if (lines.line_stride == 1) {
+        store(lines.scores.type, lines.scores.out, lines.at, results, lines.count);
         return;
     }
     double numbers[LANES];
     store_float64(numbers, results, LANES);
-    BSW_UNROLL for (int lane = 0; lane < group.count; lane++) {
-        write_result(group.scores.type, group.scores.out, at + lane * group.strip.line_stride,
+    BSW_UNROLL for (int lane = 0; lane < lines.count; lane++) {
+        write_result(lines.scores.type, lines.scores.out, lines.at + lane * lines.line_stride,
                      numbers[lane]);
     }
 }
 
-BSW_INLINE weighing weigh(bundle group, real *count) {
-    weighing total = {splat(0), splat(0), splat(0), splat(0)};
-    *count = splat(0);
-    for (int64_t member = 0; member < group.strip.size; member++) {
-        const int64_t at = entry_of(group, member);
-        const lanes kept = unmasked_at(group, at);
-        *count = *count + choose(kept, splat(1), splat(0));
-        total =
-            with_member(total, scores_at(group, at), choose(kept, weights_at(group, at), splat(0)));
-    }
-    return total;
-}
+BSW_INLINE real get(const double *from, int64_t slot) { return load_float64(from + slot, LANES); }
+BSW_INLINE void put(double *to, int64_t slot, real v) { store_float64(to + slot, v, LANES); }
 
-/* `sums`, for each lane. */
+/* A vector's share of the table. The compiler drops what a pass does not use. */
 typedef struct {
-    double count[LANES], sum[LANES], squares[LANES];
-} lane_sums;
+    weighing baseline; /* its origin and sum also serve without weights */
+    real count, squares, offset, factor;
+} state;
 
-/* A group that is large enough for a poor origin is summed again, from its mean. */
-BSW_INLINE lane_sums sum_members(bundle group, real count, real origin, bool needs_spread) {
-    real sum = splat(0), squares = splat(0);
-    for (int rounds = !needs_spread ? 0 : group.strip.size > MOST_LOSS ? 2 : 1; rounds; rounds--) {
-        sum = squares = splat(0);
-        for (int64_t member = 0; member < group.strip.size; member++) {
-            const int64_t at = entry_of(group, member);
-            add_distance(choose(unmasked_at(group, at), scores_at(group, at) - origin, splat(0)),
-                         &sum, &squares);
-        }
-        if (rounds > 1) origin = origin + sum / count;
+BSW_INLINE state state_at(pass what, const line_table *table, int64_t slot) {
+    const bool is_weighted = what == WEIGH || what == WRITE_AGAINST_OTHERS;
+    state now = {.baseline = {.origin = get(table->origin, slot), .sum = get(table->sum, slot)}};
+    if (is_weighted) now.baseline.heaviest = get(table->heaviest, slot);
+    if (is_weighted) now.baseline.others = get(table->others, slot);
+    if (what < WRITE) now.count = get(table->count, slot);
+    if (what < WEIGH) now.squares = get(table->squares, slot);
+    if (what >= WRITE) now.offset = get(table->offset, slot);
+    if (what >= WRITE) now.factor = get(table->factor, slot);
+    return now;
+}
+
+BSW_INLINE void save_state(pass what, state now, line_table *table, int64_t slot) {
+    if (what >= WRITE) return;
+    put(table->count, slot, now.count);
+    put(table->origin, slot, now.baseline.origin);
+    put(table->sum, slot, now.baseline.sum);
+    if (what < WEIGH) put(table->squares, slot, now.squares);
+    if (what == WEIGH) put(table->heaviest, slot, now.baseline.heaviest);
+    if (what == WEIGH) put(table->others, slot, now.baseline.others);
+}
+
+BSW_INLINE real weights_of(bundle lines) {
+    return load_lines(lines, lines.scores.weight_type, lines.scores.weights);
+}
+
+BSW_INLINE state visit(pass what, state now, bundle lines, lanes kept) {
+    const real x = load_lines(lines, lines.scores.type, lines.scores.x);
+    if (what >= WRITE) {
+        const real results = what == WRITE
+                                 ? scaled_distance(x, now.baseline.origin, now.offset, now.factor)
+                                 : weighted_advantage(x, weights_of(lines), now.baseline,
+                                                      now.factor, BSW_BASELINE_LEAVE_ONE_OUT);
+        kept &= ~less(now.factor, splat(DBL_TRUE_MIN));
+        store_lines(lines, choose(kept, results, splat(0)));
+        return now;
     }
-    lane_sums total;
-    store_float64(total.count, count, LANES);
-    store_float64(total.sum, sum, LANES);
-    store_float64(total.squares, squares, LANES);
-    return total;
+    if (what == WEIGH) {
+        now.baseline = with_member(now.baseline, x, choose(kept, weights_of(lines), splat(0)));
+    } else {
+        if (what == SUM)
+            now.baseline.origin = choose(less(splat(0), now.count), now.baseline.origin, x);
+        add_distance(choose(kept, x - now.baseline.origin, splat(0)), &now.baseline.sum,
+                     &now.squares);
+    }
+    now.count = choose(kept, now.count + splat(1), now.count);
+    return now;
 }
 
-BSW_INLINE moments moments_of_lane(const lane_sums *total, int lane) {
-    return moments_of((sums){total->count[lane], 0, total->sum[lane], total->squares[lane]});
+/* The same member's next strip. */
+BSW_INLINE void look_ahead(bundle lines, bsw_type type, const void *data) {
+    prefetch(data, (lines.at + BSW_STRIP_LINES) * (type == BSW_FLOAT32 ? 4 : 8));
 }
 
-BSW_INLINE void measure_bundle(bundle batch, bsw_scaling how) {
-    real count;
-    batch.scores.weights = NULL;
-    const real origin = weigh(batch, &count).origin;
-    const lane_sums total = sum_members(batch, count, origin, true);
-    for (int lane = 0; lane < batch.count; lane++)
-        batch.strip.batch_std[lane] = standard_deviation(moments_of_lane(&total, lane), how.ddof);
-}
-
-BSW_INLINE void write_members(bundle group, weighing baseline, real factor, int kind) {
-    for (int64_t member = 0; member < group.strip.size; member++) {
-        const int64_t at = entry_of(group, member);
-        const real weights = kind == BSW_BASELINE_MEAN ? splat(1) : weights_at(group, at);
-        const real results =
-            weighted_advantage(scores_at(group, at), weights, baseline, factor, kind);
-        store_lines(group, at, choose(unmasked_at(group, at), results, splat(0)));
+/* One member in FLAG_BLOCK lines that lie side by side. */
+BSW_INLINE void visit_block(pass what, bundle lines, line_table *table, int64_t slot) {
+    const bsw_packed_scores *scores = &lines.scores;
+    const lanes kept = flags_at(scores->mask, lines.at, FLAG_BLOCK, scores->count);
+    look_ahead(lines, scores->type, what < WRITE ? scores->x : scores->out);
+    if (what == WEIGH) look_ahead(lines, scores->weight_type, scores->weights);
+    if (what < WRITE && !kept) return;
+    lines.line_stride = 1;
+    lines.count = LANES;
+    for (int lane = 0; lane < FLAG_BLOCK; lane += LANES, lines.at += LANES) {
+        const state now = visit(what, state_at(what, table, slot + lane), lines, kept >> lane);
+        save_state(what, now, table, slot + lane);
     }
 }
 
-BSW_INLINE void standardize_bundle(bundle group, bsw_scaling how) {
-    real count;
-    const weighing baseline = weigh(group, &count);
-    const lane_sums total = sum_members(group, count, baseline.origin, how.scale != BSW_SCALE_NONE);
-    double batch_std[LANES], factors[LANES];
-    store_float64(
-        batch_std,
-        group.strip.batch_std ? load_float64(group.strip.batch_std, group.count) : splat(0), LANES);
-    for (int lane = 0; lane < LANES; lane++)
-        factors[lane] = weighted_factor(moments_of_lane(&total, lane), how, batch_std[lane]);
-    const real factor = load_float64(factors, LANES);
-    how.baseline == BSW_BASELINE_MEAN
-        ? write_members(group, baseline, factor, BSW_BASELINE_MEAN)
-        : write_members(group, baseline, factor, BSW_BASELINE_LEAVE_ONE_OUT);
+BSW_INLINE int64_t entry_of(const bsw_group_strip *strip, int64_t position_stride, int64_t member) {
+    return strip->start + (strip->positions ? strip->positions[member] : member) * position_stride;
 }
 
-BSW_INLINE bundle bundle_at(const bsw_packed_scores *scores, const bsw_group_strip *strip,
-                            int64_t line) {
-    bundle group = {*scores, *strip, (int)smaller(strip->lines - line, LANES)};
-    group.strip.start += line * strip->line_stride;
-    if (strip->batch_std) group.strip.batch_std += line;
-    return group;
+BSW_INLINE int64_t slots_of(const bsw_group_strip *strip) {
+    return divide_up(strip->lines, LANES) * LANES;
 }
 
-static void measure(const bsw_packed_scores *scores, const bsw_group_strip *strip,
-                    const bsw_scaling *how) {
-    for (int64_t line = 0; line < strip->lines; line += LANES)
-        measure_bundle(bundle_at(scores, strip, line), *how);
-}
-
-/* The branches are alike, and each is an instance for what its condition says. */
-static void standardize(const bsw_packed_scores *scores, const bsw_group_strip *strip,
-                        const bsw_scaling *how) {
-    for (int64_t line = 0; line < strip->lines; line += LANES) {
-        const bundle group = bundle_at(scores, strip, line);
-        /* NOLINTBEGIN(bugprone-branch-clone) */
-        if (group.strip.line_stride == 1 && group.count == LANES) {
-            standardize_bundle(group, *how);
-        } else if (group.strip.line_stride == 1) {
-            standardize_bundle(group, *how);
-        } else if (group.count == LANES) {
-            standardize_bundle(group, *how);
-        } else {
-            standardize_bundle(group, *how);
+/* Whole blocks of lines go a member at a time, which reads memory in its order however far apart
+ * the members lie. The other lines go a vector at a time, with their state in registers. */
+BSW_INLINE void pass_strips(pass what, bundle lines, const bsw_strips *strips, line_table *table) {
+    const int64_t stride = strips->position_stride;
+    for (int64_t index = 0, slot = 0; index < strips->count; index++) {
+        const bsw_group_strip strip = strips->strip[index];
+        const int64_t in_blocks =
+            lines.line_stride == 1 ? strip.lines / FLAG_BLOCK * FLAG_BLOCK : 0;
+        for (int64_t member = 0; in_blocks && member < strip.size; member++) {
+            lines.at = entry_of(&strip, stride, member);
+            for (int64_t line = 0; line < in_blocks; line += FLAG_BLOCK, lines.at += FLAG_BLOCK)
+                visit_block(what, lines, table, slot + line);
         }
-        /* NOLINTEND(bugprone-branch-clone) */
+        for (int64_t line = in_blocks; line < strip.lines; line += LANES) {
+            lines.count = (int)smaller(strip.lines - line, LANES);
+            state now = state_at(what, table, slot + line);
+            for (int64_t member = 0; member < strip.size; member++) {
+                lines.at = entry_of(&strip, stride, member) + line * lines.line_stride;
+                now = visit(what, now, lines, unmasked(lines));
+            }
+            save_state(what, now, table, slot + line);
+        }
+        slot += slots_of(&strip);
+    }
+}
+
+/* Lines that lie side by side have an instance, and in float32 another. */
+BSW_INLINE void run_pass(pass what, const bsw_strips *strips, line_table *table) {
+    bundle lines = {.scores = *strips->scores, .line_stride = 1};
+    if (strips->line_stride != 1) {
+        lines.line_stride = strips->line_stride;
+        pass_strips(what, lines, strips, table);
+    } else if (lines.scores.type == BSW_FLOAT32 && lines.scores.weight_type == BSW_FLOAT32) {
+        lines.scores.type = lines.scores.weight_type = BSW_FLOAT32;
+        pass_strips(what, lines, strips, table);
+    } else {
+        pass_strips(what, lines, strips, table);
+    }
+}
+
+static void clear(double *numbers, int64_t slots) {
+    memset(numbers, 0, (size_t)slots * sizeof(double));
+}
+
+static void clear_sums(line_table *table, int64_t slots) {
+    clear(table->count, slots);
+    clear(table->sum, slots);
+    clear(table->squares, slots);
+}
+
+static int64_t count_slots(const bsw_strips *strips) {
+    int64_t slots = 0;
+    for (int index = 0; index < strips->count; index++)
+        slots += slots_of(&strips->strip[index]);
+    return slots;
+}
+
+/* Lines with a poor origin are summed again, from their means. The others come out as before. */
+static void sum_members(const bsw_strips *strips, line_table *table, int64_t slots) {
+    clear_sums(table, slots);
+    clear(table->origin, slots);
+    run_pass(SUM, strips, table);
+    bool is_any_poor = false;
+    for (int64_t index = 0, slot = 0; index < strips->count; index++) {
+        const bsw_group_strip *strip = &strips->strip[index];
+        for (int64_t at = slot; strip->size > MOST_LOSS && at < slot + strip->lines; at++) {
+            const sums total = {table->count[at], table->origin[at], table->sum[at],
+                                table->squares[at]};
+            if (!is_origin_poor(total)) continue;
+            table->origin[at] = mean_of(moments_of(total));
+            is_any_poor = true;
+        }
+        slot += slots_of(strip);
+    }
+    if (!is_any_poor) return;
+    clear_sums(table, slots);
+    run_pass(SUM_AGAIN, strips, table);
+}
+
+BSW_INLINE moments moments_at(const line_table *table, int64_t slot) {
+    return moments_of((sums){table->count[slot], 0, table->sum[slot], table->squares[slot]});
+}
+
+static void measure(const bsw_strips *strips, const bsw_scaling *how) {
+    line_table table;
+    sum_members(strips, &table, count_slots(strips));
+    for (int64_t index = 0, slot = 0; index < strips->count; index++) {
+        const bsw_group_strip *strip = &strips->strip[index];
+        for (int64_t line = 0; line < strip->lines; line++)
+            strip->batch_std[line] = standard_deviation(moments_at(&table, slot + line), how->ddof);
+        slot += slots_of(strip);
+    }
+}
+
+/* With the scale known, the compiler vectorises the divisions and roots. */
+BSW_INLINE void settle_as(bsw_scale scale, line_table *table, int64_t slots, bsw_scaling how) {
+    how.scale = (int)scale;
+    for (int64_t slot = 0; slot < slots; slot++) {
+        const double batch_std = scale == BSW_SCALE_BATCH ? table->batch_std[slot] : 0;
+        const standard by = standard_of(moments_at(table, slot), how, batch_std);
+        table->offset[slot] = by.offset;
+        table->factor[slot] = by.factor;
+    }
+}
+
+BSW_NOINLINE void settle(line_table *table, const bsw_strips *strips, int64_t slots,
+                         bsw_scaling how) {
+    if (how.scale == BSW_SCALE_STD) settle_as(BSW_SCALE_STD, table, slots, how);
+    if (how.scale == BSW_SCALE_NONE) settle_as(BSW_SCALE_NONE, table, slots, how);
+    if (how.scale != BSW_SCALE_BATCH) return;
+    clear(table->batch_std, slots);
+    for (int64_t index = 0, slot = 0; index < strips->count; index++) {
+        const bsw_group_strip *strip = &strips->strip[index];
+        memcpy(table->batch_std + slot, strip->batch_std, (size_t)strip->lines * sizeof(double));
+        slot += slots_of(strip);
+    }
+    settle_as(BSW_SCALE_BATCH, table, slots, how);
+}
+
+/* After the factors are known, if there is a scale. */
+static void weigh_members(const bsw_strips *strips, line_table *table, int64_t slots,
+                          bool is_scaled) {
+    clear_sums(table, slots);
+    clear(table->origin, slots);
+    clear(table->heaviest, slots);
+    clear(table->others, slots);
+    run_pass(WEIGH, strips, table);
+    for (int64_t slot = 0; slot < slots; slot += LANES) {
+        const weighing group = state_at(WEIGH, table, slot).baseline;
+        const real total = group.heaviest + group.others;
+        const lanes defined = less(splat(1), get(table->count, slot)) & less(splat(0), total);
+        put(table->offset, slot, group.sum / total);
+        put(table->factor, slot,
+            choose(defined, is_scaled ? get(table->factor, slot) : splat(1), splat(0)));
+    }
+}
+
+static void standardize(const bsw_strips *strips, const bsw_scaling *how) {
+    line_table table;
+    const int64_t slots = count_slots(strips);
+    const bool is_weighted = strips->scores->weights, is_scaled = how->scale != BSW_SCALE_NONE;
+    if (is_scaled || !is_weighted) {
+        sum_members(strips, &table, slots);
+        settle(&table, strips, slots, is_weighted ? scaling_under_weights(*how) : *how);
+    }
+    if (is_weighted) weigh_members(strips, &table, slots, is_scaled);
+    if (is_weighted && how->baseline == BSW_BASELINE_LEAVE_ONE_OUT) {
+        run_pass(WRITE_AGAINST_OTHERS, strips, &table);
+    } else {
+        run_pass(WRITE, strips, &table);
     }
 }
 

@@ -15,17 +15,27 @@ typedef struct {
     int64_t count;
 } bsw_packed_scores;
 
+/* Lines are counted in whole units, which hold whole vectors. */
+enum { BSW_STRIP_LINES = 256, BSW_STRIP_UNIT = 8 };
+
 /* The same group in `lines` lines. In line i, its members are the entries
  * start + i * line_stride + position * position_stride. */
 typedef struct {
-    int64_t start, lines, line_stride, position_stride;
+    int64_t start, lines;
     const int64_t *positions; /* or NULL, if they count from 0 */
     int64_t size;
     double *batch_std; /* of each line, under BSW_SCALE_BATCH; else NULL */
 } bsw_group_strip;
 
-typedef void bsw_strip_pass(const bsw_packed_scores *scores, const bsw_group_strip *strip,
-                            const bsw_scaling *how);
+/* Narrow strips go together, up to BSW_STRIP_LINES, so that their divisions and roots overlap. */
+typedef struct {
+    const bsw_packed_scores *scores;
+    int64_t line_stride, position_stride;
+    int count;
+    bsw_group_strip strip[BSW_STRIP_LINES / BSW_STRIP_UNIT];
+} bsw_strips;
+
+typedef void bsw_strip_pass(const bsw_strips *strips, const bsw_scaling *how);
 
 typedef struct {
     bsw_strip_pass *measure; /* takes the group for the whole batch, and sets batch_std */

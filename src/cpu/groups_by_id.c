@@ -38,6 +38,7 @@ static void open_tile(id_tile *tile, const bsw_group_job *job, int64_t first, in
 /* The groups' size if the ids rise in runs of one length, as a sampler leaves them; else 0. */
 static int64_t even_run_length(const bsw_group_job *job) {
     const int64_t count = job->entries.count;
+    if (job->weights.type) return 0;
     if (job->entries.mask.data) return 0; /* or masked ids would choose how results are rounded */
     int64_t buffer[BSW_TILE_ENTRIES];
     const int64_t *ids = bsw_read_ids(&job->ids, 0, smaller(count, BSW_TILE_ENTRIES), buffer);
@@ -159,10 +160,16 @@ static bool sum_hashed(table *groups) {
 /* Over scores whose groups have rows. */
 static void run_pass(bsw_group_pass *pass, const table *groups, int64_t first, int64_t end) {
     id_tile tile;
+    double weight_buffer[BSW_TILE_ENTRIES];
     const bsw_entry_tile *entries = &tile.entries;
     for (; first < end; first += entries->count) {
         open_tile(&tile, groups->job, first, end);
-        bsw_membership members = {groups->rows, tile.ids, (uint64_t)groups->capacity - 1};
+        bsw_membership members = {groups->rows, tile.ids, (uint64_t)groups->capacity - 1, NULL,
+                                  weight_type(groups->job)};
+        if (pass == bsw_group_kernels()->weigh) {
+            members.weights = bsw_read_tile(&groups->job->weights, first, entries->count,
+                                            members.weight_type, weight_buffer);
+        }
         if (groups->ids) {
             for (int64_t at = 0; at < entries->count; at++) {
                 const bool kept = !entries->mask || entries->mask[at];
@@ -213,6 +220,58 @@ static void settle_standards(table *groups, int64_t threads) {
     bsw_group_kernels()->settle(groups->rows, groups->capacity, how, batch_std);
 }
 
+/* The weighted mean, as the nearest number of the scores' type and the rest. A rest that is within
+ * the rounding of the sums is dropped, so that equal scores give exactly 0. */
+static standard weighted_mean(const bsw_group_row *row, bsw_type type) {
+    const double offset = row->weighted.sum / row->weighted.weight;
+    const double mean = row->weighted.origin + offset;
+    const double origin = type == BSW_FLOAT32 ? (float)mean : mean;
+    const double rest = offset - (origin - row->weighted.origin);
+    const bool is_noise = fabs(rest) <= (row->weighted.count + 1) * DBL_EPSILON * fabs(offset);
+    return (standard){origin, is_noise ? 0 : rest, row->weighted.count > 1};
+}
+
+/* Sums from 0 have digits to spare for float32. Those of float64 are taken again from the mean.
+ * The rows start at 0, and get their factors from `spreads` if there is a scale. */
+static void weigh_groups(const table *groups, const bsw_group_row *spreads) {
+    const bsw_group_job *job = groups->job;
+    const bsw_type type = working_type(&job->entries);
+    bsw_group_row *rows = groups->rows;
+    run_pass(bsw_group_kernels()->weigh, groups, 0, job->entries.count);
+    if (type == BSW_FLOAT64) {
+        for (int64_t at = 0; at < groups->capacity; at++)
+            rows[at].total = (sums){.origin = weighted_mean(&rows[at], type).origin};
+        run_pass(bsw_group_kernels()->weigh, groups, 0, job->entries.count);
+    }
+    for (int64_t at = 0; at < groups->capacity; at++) {
+        standard by = weighted_mean(&rows[at], type);
+        if (job->scaling.scale != BSW_SCALE_NONE) by.factor = spreads[at].by.factor;
+        if (rows[at].weighted.weight == 0) by.factor = 0;
+        rows[at].by = by;
+    }
+}
+
+static bool standardize_table(table *groups, int64_t threads) {
+    const bsw_group_job *job = groups->job;
+    const bool needs_sums =
+        !job->weights.type || job->scaling.scale != BSW_SCALE_NONE || groups->ids;
+    if (needs_sums) {
+        if (!sum_groups(groups)) return false;
+        settle_standards(groups, threads);
+    }
+    table final = *groups;
+    final.allocation = NULL;
+    if (job->weights.type) {
+        if (needs_sums && !allocate_rows(&final, groups->capacity, false)) return false;
+        final.ids = groups->ids;
+        weigh_groups(&final, groups->rows);
+    }
+    bsw_run_tasks(write_entries, &final, job->entries.count, BATCH,
+                  bsw_threads_for(job->entries.count, threads));
+    free(final.allocation);
+    return true;
+}
+
 bool bsw_standardize_by_id(const bsw_group_job *job, int64_t threads) {
     const int64_t size = even_run_length(job);
     if (size) {
@@ -224,13 +283,8 @@ bool bsw_standardize_by_id(const bsw_group_job *job, int64_t threads) {
     const unsigned mode = enter_float_mode(false);
     table groups;
     bsw_group_row few[FIRST_ROWS];
-    const bool summed = open_table(&groups, job, few) && sum_groups(&groups);
-    if (summed) {
-        settle_standards(&groups, threads);
-        bsw_run_tasks(write_entries, &groups, job->entries.count, BATCH,
-                      bsw_threads_for(job->entries.count, threads));
-    }
+    const bool is_done = open_table(&groups, job, few) && standardize_table(&groups, threads);
     free(groups.allocation);
     leave_float_mode(mode);
-    return summed;
+    return is_done;
 }

@@ -1,21 +1,17 @@
-/* Standardises groups that have weights, or that lie in several lines. Arrays that are not
- * contiguous or have another type are copied first. Threads share strips of lines, a group at a
- * time; one line with ids has a table instead, with a row for each group. */
+/* Standardises groups that lie in several lines, or have weights. Arrays that are not contiguous or
+ * have another type are copied first. Threads share strips of lines, a group at a time. */
 #include "core/threads.h"
 #include "cpu/flat_tiles.h"
 #include "cpu/float_mode.h"
 #include "cpu/group_ids.h"
 #include "cpu/group_line_kernels.h"
 #include "cpu/reductions.h"
-#include "cpu/vector.h"
-#include "walks/weighing.h"
 
 #include <stdlib.h>
 
 BSW_ISA_DISPATCH(bsw_group_line_table, bsw_group_line_kernels)
 
-/* Lines in a strip: a page of float32 if they lie side by side, and otherwise a vector. */
-enum { WIDE_STRIP = 1024, NARROW_STRIP = 8, BATCH = 32 * BSW_TILE_ENTRIES, MOST_BUFFERS = 8 };
+enum { BATCH = 32 * BSW_TILE_ENTRIES, MOST_BUFFERS = 8 };
 
 /* Freed together. */
 typedef struct {
@@ -39,8 +35,7 @@ static bsw_packed_scores pack(buffers *memory, const bsw_group_job *job) {
     const bsw_entries *entries = &job->entries;
     const int64_t count = entries->count;
     bsw_packed_scores scores = {.type = working_type(entries),
-                                .weight_type =
-                                    fits_float32(job->weights.type) ? BSW_FLOAT32 : BSW_FLOAT64,
+                                .weight_type = weight_type(job),
                                 .out = (void *)entries->out.data,
                                 .count = count};
     scores.x = read_all(memory, &entries->x, count, scores.type);
@@ -51,74 +46,7 @@ static bsw_packed_scores pack(buffers *memory, const bsw_group_job *job) {
     return scores;
 }
 
-typedef struct {
-    weighing baseline;
-    union {
-        sums total;
-        double factor;
-    };
-} row;
-
-typedef struct {
-    bsw_packed_scores scores;
-    const int64_t *numbers; /* of each score's row */
-    row *rows;
-    int64_t row_count;
-} table;
-
-BSW_INLINE bool is_unmasked(table groups, int64_t at) {
-    return !groups.scores.mask || groups.scores.mask[at];
-}
-
-BSW_INLINE double score_at(table groups, int64_t at) {
-    return load(groups.scores.type, groups.scores.x, at, 1);
-}
-
-BSW_INLINE double weight_at(table groups, int64_t at) {
-    return load(groups.scores.weight_type, groups.scores.weights, at, 1);
-}
-
-static void weigh_rows(table groups) {
-    memset(groups.rows, 0, (size_t)groups.row_count * sizeof(row));
-    for (int64_t at = 0; at < groups.scores.count; at++) {
-        if (!is_unmasked(groups, at)) continue;
-        row *group = &groups.rows[groups.numbers[at]];
-        group->baseline = with_member(group->baseline, score_at(groups, at), weight_at(groups, at));
-        group->total.count++;
-    }
-}
-
-/* From each group's heaviest member, or from its mean. Tells whether some origin was poor. */
-static bool sum_rows(table groups, bool from_mean) {
-    row *const end = groups.rows + groups.row_count;
-    for (row *group = groups.rows; group < end; group++) {
-        group->total = (sums){.origin = from_mean ? mean_of(moments_of(group->total))
-                                                  : group->baseline.origin};
-    }
-    for (int64_t at = 0; at < groups.scores.count; at++) {
-        if (is_unmasked(groups, at))
-            add_from_origin(&groups.rows[groups.numbers[at]].total, score_at(groups, at));
-    }
-    for (const row *group = groups.rows; group < end; group++) {
-        if (is_origin_poor(group->total)) return true;
-    }
-    return false;
-}
-
-static void standardize_rows(table groups, bsw_scaling how, double batch_std) {
-    weigh_rows(groups);
-    if (how.scale != BSW_SCALE_NONE && sum_rows(groups, false)) sum_rows(groups, true);
-    for (row *group = groups.rows; group < groups.rows + groups.row_count; group++)
-        group->factor = weighted_factor(moments_of(group->total), how, batch_std);
-    for (int64_t at = 0; at < groups.scores.count; at++) {
-        const row *group = &groups.rows[groups.numbers[at]];
-        const double result = weighted_advantage(score_at(groups, at), weight_at(groups, at),
-                                                 group->baseline, group->factor, how.baseline);
-        store(groups.scores.type, groups.scores.out, at, is_unmasked(groups, at) ? result : 0, 1);
-    }
-}
-
-/* A task is one group in one strip of one plane, numbered with the group fastest. */
+/* A task is one strip of one group in one plane, numbered with the strip fastest. */
 typedef struct {
     bsw_packed_scores scores;
     bsw_scaling scaling;
@@ -130,27 +58,37 @@ typedef struct {
     double *batch_std;                 /* of every line, or NULL */
 } plan;
 
+static bsw_group_strip strip_at(const plan *work, int64_t plane, int64_t group, int64_t line) {
+    return (bsw_group_strip){
+        .start = plane * work->length * work->lines + line * work->line_stride +
+                 group * work->size * work->position_stride,
+        .lines = smaller(work->lines - line, work->strip_lines),
+        .positions = work->starts ? work->positions + work->starts[group] : NULL,
+        .size = work->starts ? work->starts[group + 1] - work->starts[group] : work->size,
+        .batch_std = work->batch_std ? work->batch_std + plane * work->lines + line : NULL};
+}
+
 static void run_strips(void *shared, int64_t first, int64_t end) {
     const plan *work = shared;
     const unsigned mode = enter_float_mode(false);
-    int64_t group = first % work->groups, plane = first / work->groups / work->strips;
-    int64_t line = first / work->groups % work->strips * work->strip_lines;
+    int64_t line = first % work->strips * work->strip_lines;
+    int64_t group = first / work->strips % work->groups;
+    int64_t plane = first / work->strips / work->groups;
+    const int64_t together = BSW_STRIP_LINES / BSW_STRIP_UNIT /
+                             divide_up(smaller(work->lines, work->strip_lines), BSW_STRIP_UNIT);
+    bsw_strips strips = {&work->scores, work->line_stride, work->position_stride, .count = 0};
     for (; first < end; first++) {
-        bsw_group_strip strip = {
-            .start = plane * work->length * work->lines + line * work->line_stride +
-                     group * work->size * work->position_stride,
-            .lines = smaller(work->lines - line, work->strip_lines),
-            .line_stride = work->line_stride,
-            .position_stride = work->position_stride,
-            .positions = work->starts ? work->positions + work->starts[group] : NULL,
-            .size = work->starts ? work->starts[group + 1] - work->starts[group] : work->size,
-            .batch_std = work->batch_std ? work->batch_std + plane * work->lines + line : NULL};
-        if (strip.size) work->pass(&work->scores, &strip, &work->scaling);
-        if (++group < work->groups) continue;
-        group = 0;
+        strips.strip[strips.count] = strip_at(work, plane, group, line);
+        strips.count += strips.strip[strips.count].size > 0;
+        if (strips.count == together || first == end - 1) {
+            work->pass(&strips, &work->scaling);
+            strips.count = 0;
+        }
         line += work->strip_lines;
         if (line < work->lines) continue;
         line = 0;
+        if (++group < work->groups) continue;
+        group = 0;
         plane++;
     }
     leave_float_mode(mode);
@@ -173,7 +111,7 @@ static plan plan_lines(const bsw_packed_scores *scores, const bsw_group_job *job
                  .lines = side_by_side ? job->width : scores->count / length,
                  .line_stride = side_by_side ? 1 : length,
                  .position_stride = job->width,
-                 .strip_lines = side_by_side ? WIDE_STRIP : NARROW_STRIP,
+                 .strip_lines = side_by_side ? BSW_STRIP_LINES : BSW_STRIP_UNIT,
                  .groups = 1,
                  .size = length};
     work.strips = divide_up(work.lines, work.strip_lines);
@@ -205,13 +143,8 @@ static void standardize_packed(buffers *memory, const bsw_packed_scores *scores,
     const int64_t numbered = numbers ? bsw_number_groups(&job->ids, job->length, numbers) : 0;
     memory->failed |= !job->size && !numbered;
     if (memory->failed) return;
-    if (is_one_line && numbers) {
-        const table groups = {*scores, numbers, take(memory, numbered, sizeof(row)), numbered};
-        if (groups.rows) standardize_rows(groups, job->scaling, only_std);
-        return;
-    }
     /* The groups of a lone line become the lines, so that they fill the vectors. */
-    plan work = plan_lines(scores, job, is_one_line ? job->size : job->length);
+    plan work = plan_lines(scores, job, is_one_line && job->size ? job->size : job->length);
     const int64_t all_lines = scores->count / work.length;
     work.batch_std = by_batch ? take(memory, all_lines, sizeof *work.batch_std) : NULL;
     if (memory->failed) return;

@@ -9,7 +9,8 @@ void bsw_cpu_q_targets(const bsw_q_job *job, int64_t threads);
 /* `rewards` are the job's, numbered in the order of memory. */
 void bsw_cpu_add_scores(const bsw_entries *rewards, const bsw_score_job *job, int64_t threads);
 
-/* The first two are for one plain line. False, with nothing written, means no memory. */
+/* The first two are for one line, and of weights the second takes only those of a mean. False, with
+ * nothing written, means no memory. */
 void bsw_standardize_by_size(const bsw_group_job *job, int64_t threads);
 bool bsw_standardize_by_id(const bsw_group_job *job, int64_t threads);
 bool bsw_standardize_by_line(const bsw_group_job *job, int64_t threads);

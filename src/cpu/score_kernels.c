@@ -1,27 +1,10 @@
 #include "cpu/score_kernels.h"
 
+#include "cpu/entry_view.h"
 #include "cpu/lanes.h"
 
-/* A tile's pointers, where stores cannot be thought to change them. */
-typedef struct {
-    const void *x;
-    const uint8_t *mask;
-    void *out;
-    int64_t count;
-    bsw_type type;
-} view;
-
-BSW_INLINE view view_of(const bsw_entry_tile *tile, bsw_type type, bool masked) {
-    return (view){tile->x, masked ? tile->mask : NULL, tile->out, tile->count, type};
-}
-
-/* Gives each type, with a mask and without, its own instance. */
-#define FOR_VIEW(function, tile, ...)                                                              \
-    ((tile)->type == BSW_FLOAT32                                                                   \
-         ? ((tile)->mask ? function(view_of(tile, BSW_FLOAT32, true), __VA_ARGS__)                 \
-                         : function(view_of(tile, BSW_FLOAT32, false), __VA_ARGS__))               \
-         : ((tile)->mask ? function(view_of(tile, BSW_FLOAT64, true), __VA_ARGS__)                 \
-                         : function(view_of(tile, BSW_FLOAT64, false), __VA_ARGS__)))
+/* In entries. Reading none of a masked block would otherwise break the CPU's own prefetching. */
+enum { AHEAD = 512 };
 
 /* Written for the compiler to vectorise, as it needs no float64. */
 BSW_INLINE void copy_view(view tile, void *restrict out) {
@@ -77,6 +60,7 @@ BSW_INLINE sums sum_range(view tile, int64_t at, int64_t length) {
     int64_t count = 0;
     for (int64_t blocks = length / FLAG_BLOCK; blocks > 0; blocks--, at += FLAG_BLOCK) {
         const lanes kept = flags_at(tile.mask, at, FLAG_BLOCK, tile.count);
+        prefetch(tile.x, (at + AHEAD) * type_size(tile.type));
         if (kept == WHOLE_BLOCK) {
             count += FLAG_BLOCK;
             add_block(tile, at, WHOLE_BLOCK, origin, &sum, &squares);
@@ -103,21 +87,46 @@ BSW_INLINE void write_vector(view tile, int64_t at, int count, lanes kept, stand
     store(tile.type, tile.out, at, tile.mask ? choose(kept, result, splat(0)) : result, count);
 }
 
-BSW_INLINE void write_block(view tile, int64_t at, lanes kept, standard by) {
-    BSW_UNROLL for (int lane = 0; lane < FLAG_BLOCK; lane += LANES)
-        write_vector(tile, at + lane, LANES, kept >> lane, by);
+typedef struct {
+    real vector[FLAG_BLOCK / LANES];
+} block;
+
+BSW_INLINE block results_where(view tile, int64_t at, lanes kept, standard by) {
+    block results;
+    BSW_UNROLL for (int lane = 0; lane < FLAG_BLOCK; lane += LANES) {
+        const real result = scaled_distance(load(tile.type, tile.x, at + lane, LANES),
+                                            splat(by.origin), splat(by.offset), splat(by.factor));
+        results.vector[lane / LANES] = choose(kept >> lane, result, splat(0));
+    }
+    return results;
 }
 
+BSW_INLINE block results_at(view tile, int64_t at, lanes wanted, standard by) {
+    const lanes kept = flags_at(tile.mask, at, FLAG_BLOCK, tile.count) & wanted;
+    prefetch(tile.x, (at + AHEAD) * type_size(tile.type));
+    prefetch(tile.out, (at + AHEAD) * type_size(tile.type));
+    if (kept == WHOLE_BLOCK) return results_where(tile, at, WHOLE_BLOCK, by);
+    return kept == 0 ? results_where(tile, at, 0, by) : results_where(tile, at, kept, by);
+}
+
+BSW_INLINE void store_block(view tile, int64_t at, block results) {
+    BSW_UNROLL for (int lane = 0; lane < FLAG_BLOCK; lane += LANES)
+        store(tile.type, tile.out, at + lane, results.vector[lane / LANES], LANES);
+}
+
+/* Each block is read before the one before it is stored. malloc often puts `out` a few bytes more
+ * than a multiple of 4 kB after `x`, and every load would then wait for the last store. */
 BSW_INLINE void write_range(view tile, int64_t at, int64_t length, standard by) {
-    for (int64_t blocks = length / FLAG_BLOCK; blocks > 0; blocks--, at += FLAG_BLOCK) {
-        const lanes kept = flags_at(tile.mask, at, FLAG_BLOCK, tile.count);
-        if (kept == WHOLE_BLOCK) {
-            write_block(tile, at, WHOLE_BLOCK, by);
-        } else if (kept == 0) {
-            write_block(tile, at, 0, by);
-        } else {
-            write_block(tile, at, kept, by);
+    if (length >= FLAG_BLOCK) {
+        const lanes wanted = by.factor == 0 ? 0 : WHOLE_BLOCK;
+        block results = results_at(tile, at, wanted, by);
+        for (int64_t blocks = length / FLAG_BLOCK; blocks > 1; blocks--, at += FLAG_BLOCK) {
+            const block next = results_at(tile, at + FLAG_BLOCK, wanted, by);
+            store_block(tile, at, results);
+            results = next;
         }
+        store_block(tile, at, results);
+        at += FLAG_BLOCK;
     }
     int few = (int)(length & (FLAG_BLOCK - 1));
     lanes kept = flags_at(tile.mask, at, few, tile.count);

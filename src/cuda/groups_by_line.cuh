@@ -94,8 +94,9 @@ __global__ void __launch_bounds__(BLOCK) write_lines(const __grid_constant__ Lin
     });
     baseline = join_team(baseline, lines.team_log,
                          [](weighing a, weighing b) { return join_weighings(a, b); });
-    const double factor = weighted_factor(join_team_moments(moments_of(total), lines.team_log), how,
-                                          lines.batch_std ? lines.batch_std[share.line] : 0);
+    const moments group = join_team_moments(moments_of(total), lines.team_log);
+    const double batch_std = lines.batch_std ? lines.batch_std[share.line] : 0;
+    const double factor = standard_of(group, scaling_under_weights(how), batch_std).factor;
     visit_members(lines, share, [&](int64_t index, bool unmasked, double score, double weight) {
         write_data<false>(
             lines.job.entries.out, index,

@@ -89,7 +89,9 @@ BSW_INLINE standard standard_of(moments group, bsw_scaling how, double batch_std
         const double divisor =
             how.eps +
             (how.scale == BSW_SCALE_STD ? standard_deviation(group, how.ddof) : batch_std);
-        factor = !(divisor >= DBL_MIN) && group.squares == 0 ? 0 : factor / divisor;
+        /* One comparison at a time, or GCC 12 would not vectorise a loop over groups. */
+        const double spread = divisor >= DBL_MIN ? divisor : group.squares;
+        factor = spread == 0 ? 0 : factor / divisor;
     }
     if (group.count == 1) factor = 0;
     const standard result = {group.origin, group.offset, factor};

@@ -35,10 +35,10 @@ BSW_INLINE weighing with_member(weighing group, real score, real weight) {
     return join_weighings(group, alone);
 }
 
-/* 1 / (std + eps), or 0 for a group whose results are 0. The weights have no say in it. */
-BSW_INLINE double weighted_factor(moments group, bsw_scaling how, double batch_std) {
+/* For the factor 1 / (std + eps), in which the weights and the kind of baseline have no say. */
+BSW_INLINE bsw_scaling scaling_under_weights(bsw_scaling how) {
     how.baseline = BSW_BASELINE_MEAN;
-    return standard_of(group, how, batch_std).factor;
+    return how;
 }
 
 /* (score - sum(weights * scores) / sum(weights)) * factor, with sums over the group or over the

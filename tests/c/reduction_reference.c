@@ -168,6 +168,9 @@ static void expect_group(const bsw_args *args, const member *group, int64_t size
         heaviest = group[i].weight > group[heaviest].weight ? i : heaviest;
     const double from = group[heaviest].score;
     const baseline all = baseline_of(group, size, -1, from);
+    /* The promise counts all of a weighted mean's size. Only a sliver of that is needed. */
+    const double sliver = args->scores.type == BSW_FLOAT64 ? 0x1p-60 : 0x1p-26;
+    const double least = args->weights.type && !leaves_out ? sliver * (double)size * fabs(from) : 0;
     for (int64_t i = 0; i < size; i++) {
         const long double own = (long double)group[i].score - from;
         baseline used = all;
@@ -180,7 +183,7 @@ static void expect_group(const bsw_args *args, const member *group, int64_t size
         if (used.weight == 0) continue;
         expected[group[i].index] =
             (expectation){(double)((own - used.sum / used.weight) / divisor),
-                          (double)((fabsl(own) + used.distance / used.weight) / divisor)};
+                          (double)((fabsl(own) + used.distance / used.weight + least) / divisor)};
     }
 }
 

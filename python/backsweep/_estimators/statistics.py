@@ -14,6 +14,7 @@ from .._types import Array, ArrayLike, Moments
 from .runner import runner
 
 _ON_HOST = (int, float, np.generic, np.ndarray)
+_FLOATS = frozenset({float, np.float64})
 
 
 def _as_moments(results: tuple[Array, Array, Array]) -> Moments:
@@ -27,6 +28,17 @@ def _check_triple(value: Any, name: str) -> None:
     is_triple = isinstance(value, (tuple, list)) and len(value) == len(Moments._fields)
     if not is_triple or any(each is None or isinstance(each, (tuple, list)) for each in value):
         raise TypeError(f"{name} is {brief(value)}, expected Moments(count, mean, m2)")
+
+
+def _stacked(numbers: list[Any]) -> Array:
+    if _FLOATS.issuperset(map(type, numbers)):
+        return np.fromiter(numbers, float)
+    arrays = [number for number in numbers if not isinstance(number, _ON_HOST)]
+    adapter = adapter_of(arrays[0] if arrays else None)
+    if not (arrays and adapter.owns(arrays[0])):
+        return np.array(numbers)
+    beside = [n if adapter.owns(n) else adapter.beside(arrays[0], n, float) for n in numbers]
+    return adapter.namespace().stack(beside)
 
 
 def _parts_across(x: ArrayLike, mask: ArrayLike | None, across: object) -> Array:
@@ -70,19 +82,12 @@ def merge_moments(*moments: Moments | Sequence[Any]) -> Moments:
         ``Moments(count, mean, m2)``, in the library and on the device of the arguments. They are
         zeros if there are no arguments.
     """
+    numbers: list[Any] = []
     for each in moments:
-        _check_triple(each, "an argument")
-    numbers = [number for each in moments for number in each]
-    arrays = [number for number in numbers if not isinstance(number, _ON_HOST)]
-    adapter = adapter_of(arrays[0] if arrays else None)
-    if arrays and adapter.owns(arrays[0]):
-        numbers = [
-            number if adapter.owns(number) else adapter.beside(arrays[0], number, float)
-            for number in numbers
-        ]
-        parts = adapter.namespace().stack(numbers)
-    else:
-        parts = np.array(numbers)
+        if type(each) is not Moments:
+            _check_triple(each, "an argument")
+        numbers += each
+    parts = _stacked(numbers)
     return _as_moments(runner()("merge_moments", None, parts=parts.reshape(len(moments), 3)))
 
 
