@@ -18,6 +18,9 @@ bsw_status bsw_improver_new(bsw_improver *improver, const bsw_graph *graph) {
     if (!improver->previous || !improver->highest || !improver->chosen || !improver->distance ||
         !improver->order)
         return BSW_OUT_OF_MEMORY(graph->context);
+    improver->always_ends = true;
+    for (int64_t pair = 0; improver->always_ends && pair < graph->model->pair_count; pair++)
+        improver->always_ends = chance_to_end(graph->model, pair) > 0;
     return bsw_evaluation_new(&improver->evaluation, graph);
 }
 
@@ -143,6 +146,63 @@ static bsw_status undo_loops(bsw_improver *work, bsw_improvement *job, bool exac
     return BSW_OK;
 }
 
+static int32_t likeliest_next(const bsw_model *model, int64_t pair) {
+    int32_t next = (int32_t)model->state_count;
+    double most = 0;
+    for (int64_t row = model->first_row[pair]; row < model->first_row[pair + 1]; row++) {
+        if (model->probability[row] <= most) continue;
+        most = model->probability[row];
+        next = model->next[row];
+    }
+    return next;
+}
+
+/* `bold` keeps the pairs of the states that have just changed, and of those along their likeliest
+ * paths. Every other state heads for these. */
+static bsw_status head_for_changes(const bsw_improver *work, const int64_t *choice, int64_t *bold) {
+    const bsw_model *model = work->graph->model;
+    const int64_t states = model->state_count;
+    for (int64_t state = 0; state < states; state++)
+        bold[state] = NO_PAIR;
+    for (int64_t first = 0; first < states; first++) {
+        if (choice[first] == work->previous[first]) continue;
+        for (int64_t at = first; at < states && bold[at] == NO_PAIR;
+             at = likeliest_next(model, choice[at]))
+            bold[at] = choice[at];
+    }
+    BSW_TRY(bsw_steer_to_chosen(work->graph, NULL, bold));
+    for (int64_t state = 0; state < states; state++)
+        if (bold[state] == NO_PAIR) bold[state] = choice[state];
+    return BSW_OK;
+}
+
+/* Where a state gains by changing only once its neighbour has, as when swimming up a long river,
+ * changes creep along. So a bold choice is evaluated too, and each state takes its pair if that
+ * beats the state's value. Such a mixture is as good as both. `bold` and `values` are scratch. */
+static bsw_status mix_in_bold_choice(bsw_improver *work, const bsw_improvement *job, int64_t *bold,
+                                     double *values) {
+    BSW_TRY(head_for_changes(work, job->choice, bold));
+    if (!work->always_ends && !order_states(work, bold)) return BSW_OK;
+    BSW_TRY(bsw_evaluate_choice(&work->evaluation, bold, job->rewards, &job->accuracy, values));
+    if (!work->evaluation.factoring.finished || work->evaluation.leaks) return BSW_OK;
+    for (int64_t state = 0; state < work->graph->model->state_count; state++) {
+        const double margin = margin_at(&job->accuracy, state, fabs(values[state]));
+        if (values[state] > job->values[state] + 1024 * margin) job->choice[state] = bold[state];
+    }
+    return BSW_OK;
+}
+
+static bsw_status leap(bsw_improver *work, const bsw_improvement *job) {
+    const int64_t states = work->graph->model->state_count;
+    int64_t *bold = new_array(states, sizeof *bold);
+    double *values = new_zeros(states + 1, sizeof *values);
+    const bsw_status status = bold && values ? mix_in_bold_choice(work, job, bold, values)
+                                             : BSW_OUT_OF_MEMORY(work->graph->context);
+    free(bold);
+    free(values);
+    return status;
+}
+
 static double largest_reward(const bsw_improvement *job, int64_t states) {
     double largest = 0;
     for (int64_t state = 0; state < states; state++)
@@ -171,9 +231,6 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     const bsw_graph *graph = work->graph;
     const int64_t states = graph->model->state_count;
     const bool has_choice = graph->model->pair_count > states;
-    bool always_ends = has_choice;
-    for (int64_t pair = 0; always_ends && pair < graph->model->pair_count; pair++)
-        always_ends = chance_to_end(graph->model, pair) > 0;
     const double scale = largest_reward(job, states);
     bsw_accuracy *accuracy = &job->accuracy;
     bsw_descent descent = {.context = graph->context, .done = job->done, .share = job->share};
@@ -181,7 +238,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     for (int64_t state = 0; state < states; state++)
         work->highest[state] = -INFINITY;
     job->trap = (bsw_trap){0};
-    for (int round = 0;; round++) {
+    for (int64_t round = 0, next_leap = MANY_ROUNDS;; round++) {
         BSW_TRY(bsw_evaluate_choice(&work->evaluation, job->choice, job->rewards, accuracy,
                                     job->values));
         if (!has_choice || work->evaluation.stalled || !is_in_range(work, job)) return BSW_OK;
@@ -191,7 +248,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
 
         work->in_desert = round >= MANY_ROUNDS && exact && work->evaluation.factoring.finished &&
                           !accuracy->margins;
-        if (!work->is_ordered && always_ends) order_from_best(work, job->values);
+        if (!work->is_ordered && work->always_ends) order_from_best(work, job->values);
         if (!work->is_ordered) (void)order_states(work, job->choice);
         memcpy(work->previous, job->choice, (size_t)states * sizeof *job->choice);
         const double gain = sweep_often(work, job);
@@ -203,7 +260,11 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         descent.first_error = greater(gain, descent.first_error);
         descent.goal = DBL_EPSILON * descent.first_error;
         BSW_TRY(bsw_report_descent(&descent, gain));
-        if (always_ends || order_states(work, job->choice)) continue;
+        if (round >= next_leap && !bsw_is_costly(&work->evaluation)) {
+            next_leap += next_leap / 2;
+            BSW_TRY(leap(work, job));
+        }
+        if (work->always_ends || order_states(work, job->choice)) continue;
         BSW_TRY(undo_loops(work, job, exact));
         if (job->trap.signs) return BSW_OK;
         accuracy->rough = accuracy->toll = 0;

@@ -12,7 +12,9 @@ typedef struct {
     double *highest; /* [states]: the most that each value has been */
     bool *chosen;    /* [pairs] */
     int32_t *distance, *order;
-    bool is_ordered, in_desert;
+    bool is_ordered;
+    bool always_ends; /* every pair may */
+    bool in_desert;   /* see sweep */
 } bsw_improver;
 
 /* Free it even after a failure. */
