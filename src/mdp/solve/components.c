@@ -118,7 +118,6 @@ static void store(const bsw_settling *settling, bsw_answer *answer) {
  * do. */
 static bsw_status answer_closely(bsw_settling *settling, const bool *allowed, bsw_answer *answer) {
     bsw_problem aim = *settling->problem;
-    aim.tol_may_scale = false;
     for (;; settling->thorough = true) {
         settling->missed = false;
         settling->too_slow = -1;
@@ -129,6 +128,7 @@ static bsw_status answer_closely(bsw_settling *settling, const bool *allowed, bs
         bsw_components_free(&found);
         BSW_TRY(status);
         store(settling, answer);
+        aim.tol_may_scale = settling->problem->tol_may_scale && settling->missed;
         if (settling->thorough || !cyclic || isinf(answer->error_bound) ||
             bsw_is_close_enough(&aim, answer))
             return BSW_OK;

@@ -4,6 +4,7 @@
 #include "mdp/solve/linear.h"
 
 #include "mdp/model/chain.h"
+#include "mdp/solve/factors.h"
 #include "mdp/solve/lookahead.h"
 
 #include <string.h>
@@ -19,6 +20,8 @@ struct bsw_linear {
     int64_t *first_upper; /* [states] */
     int32_t *slot;        /* [states]: a column's place in the row being factored, plus 1; else 0 */
     double *vector[VECTORS];
+    bsw_factors *sampled; /* NULL until ILU(0) has proved slow */
+    bool is_sampled;      /* those are the factors in use */
 };
 
 bsw_linear *bsw_linear_new(const bsw_model *ordered) {
@@ -44,6 +47,7 @@ void bsw_linear_free(bsw_linear *system) {
     free(system->factors);
     free(system->first_upper);
     free(system->slot);
+    bsw_factors_free(system->sampled);
     for (int index = 0; index < VECTORS; index++)
         free(system->vector[index]);
     free(system);
@@ -92,10 +96,33 @@ void bsw_linear_choose(bsw_linear *system, const int64_t *choice) {
 
 double *bsw_linear_rewards(bsw_linear *system) { return system->chain->mean_reward; }
 
-static void factor(bsw_linear *system) {
-    for (int64_t state = 0; !system->factored && state < system->chain->state_count; state++)
-        factor_row(system, state);
+/* Where runs wander, as in a random walk on a grid, ILU(0) needs as many iterations as the grid is
+ * wide. These factors cost some fifty of them, but then a few dozen do for any size. */
+static bsw_status factor_by_sampling(bsw_linear *system, const bsw_context *context) {
+    const bsw_model *chain = system->chain;
+    const bsw_rates rates = {.count = (int32_t)chain->state_count,
+                             .rows = {chain->first_row, chain->next, chain->probability, 0},
+                             .exit = system->vector[PIVOTS]};
+    for (int64_t state = 0; state < chain->state_count; state++) {
+        double exit = 1;
+        for (int64_t row = chain->first_row[state]; row < chain->first_row[state + 1]; row++)
+            exit -= chain->probability[row];
+        rates.exit[state] = greater(exit, DBL_EPSILON);
+    }
+    bsw_factoring outcome;
+    BSW_TRY(bsw_factor_thinly(system->sampled, &rates, (bsw_thinning){1.0 / 24, true},
+                              1024 * (chain->state_count + chain->row_count), &outcome, context));
+    system->is_sampled = outcome.finished;
+    return BSW_OK;
+}
+
+static bsw_status factor(bsw_linear *system, const bsw_context *context) {
+    if (system->factored) return BSW_OK;
     system->factored = true;
+    if (system->sampled) BSW_TRY(factor_by_sampling(system, context));
+    for (int64_t state = 0; !system->is_sampled && state < system->chain->state_count; state++)
+        factor_row(system, state);
+    return BSW_OK;
 }
 
 double bsw_linear_sweep(const bsw_linear *system, double *values) {
@@ -112,6 +139,11 @@ double bsw_linear_sweep(const bsw_linear *system, double *values) {
 /* Solves the factors' equations for `right`. */
 static void precondition(const bsw_linear *system, const double *right, double *x) {
     const bsw_model *chain = system->chain;
+    if (system->is_sampled) {
+        memcpy(x, right, (size_t)chain->state_count * sizeof *x);
+        bsw_substitute(system->sampled, false, x);
+        return;
+    }
     for (int64_t state = 0; state < chain->state_count; state++) {
         double sum = right[state];
         for (int64_t at = chain->first_row[state]; at < system->first_upper[state]; at++)
@@ -234,6 +266,7 @@ static bsw_status run_corrections(const bsw_linear *system, double *values, doub
 
 bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int64_t *iterations,
                             const bsw_descent *descent) {
+    enum { TRIAL_ITERATIONS = 48 }; /* with ILU(0) */
     enum { LEAST_PATIENCE = 32, MOST_SETBACKS = 8, NOISE_FACTOR = 8 };
     const int64_t states = system->chain->state_count;
     const size_t bytes = (size_t)states * sizeof *values;
@@ -246,16 +279,26 @@ bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int
         const double reachable = fmax(goal, DBL_EPSILON * now.size + DBL_MIN);
         if (now.error <= reachable) break;
         const int64_t patience = first_patience << setbacks;
-        factor(system);
+        BSW_TRY(factor(system, descent->context));
+        const bool on_trial = !system->sampled && *iterations > TRIAL_ITERATIONS;
+        int64_t trial_left = TRIAL_ITERATIONS;
         memset(system->vector[TRIAL], 0, bytes); /* the steps are summed apart, to round less */
         BSW_TRY(run_bicgstab(system, now.error, fmax(reachable, DBL_EPSILON * now.error), patience,
-                             iterations, descent));
+                             on_trial ? &trial_left : iterations, descent));
+        *iterations -= TRIAL_ITERATIONS - trial_left;
         for (int64_t state = 0; state < states; state++)
             system->vector[TRIAL][state] += values[state];
         const fit trial = find_residual(system, system->vector[TRIAL]);
+        if (trial_left == 0) {
+            if (!(system->sampled = bsw_factors_new(states)))
+                return BSW_OUT_OF_MEMORY(descent->context);
+            system->factored = false;
+        }
         if (trial.error < record / 2 || trial.error <= reachable) {
             memcpy(values, system->vector[TRIAL], bytes);
             now = trial;
+        } else if (trial_left == 0) {
+            now = find_residual(system, values);
         } else if (fmin(now.error, record) <=
                    NOISE_FACTOR * rounding_of(system->model->most_rows, now.size)) {
             break;

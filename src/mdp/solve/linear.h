@@ -1,4 +1,5 @@
-/* Solves one policy's equations in an ordered model: BiCGSTAB, preconditioned by ILU(0). */
+/* Solves one policy's equations in an ordered model: BiCGSTAB, preconditioned by ILU(0) or, where
+ * that is slow, by sampled factors. */
 #ifndef BSW_MDP_LINEAR_H
 #define BSW_MDP_LINEAR_H
 
@@ -20,7 +21,7 @@ double *bsw_linear_rewards(bsw_linear *system);
 double bsw_linear_sweep(const bsw_linear *system, double *values);
 
 /* Improves the values until no equation is out by more than `goal`, it gets no closer, or it has
- * counted `iterations` down to 0. Fails only when stopped. */
+ * counted `iterations` down to 0. Fails only for memory or when stopped. */
 bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int64_t *iterations,
                             const bsw_descent *descent);
 

@@ -276,7 +276,11 @@ static bsw_status bound_by_factors(const side *work) {
 static const double slacks[] = {0x1p-64, 0x1p-80, 0x1p-96};
 static const double levels[] = {0x1p-34, 0x1p-46, 0x1p-26};
 
-static bool is_done(const side *work) { return bsw_is_proven(work->proof, work->heights, 0x1p-40); }
+/* A tol that is only an aim is not worth every attempt. */
+static bool is_done(const side *work) {
+    const bool lenient = work->proof->problem->tol_may_scale;
+    return bsw_is_proven(work->proof, work->heights, lenient ? 0x1p-30 : 0x1p-40);
+}
 
 /* Merging lets a run jump within a group. That gains little for the best policy, but may cost the
  * chosen one dearly, so only the upper bound starts with it. */
