@@ -154,7 +154,7 @@ test-lowest:
 	BUILD="$(BUILD)" JOBS=$(JOBS) tools/lowest
 
 bench: developer-build $(VENV)/installed-bench
-	$(IN_BUILD) "$(BIN)/python" bench/run.py
+	$(IN_BUILD) "$(BIN)/python" bench/run.py $(if $(MODELS),--models "$(MODELS)")
 
 install: all
 	"$(TOOLS)cmake" --install $(BUILD)

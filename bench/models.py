@@ -17,18 +17,18 @@ class Pairs(NamedTuple):
     rewards: Array
 
 
-def _pairs(states: int, actions: int) -> tuple[Array, Array]:
+def pairs(states: int, actions: int) -> tuple[Array, Array]:
     return np.repeat(np.arange(states), actions), np.tile(np.arange(actions), states)
 
 
-def _matrix(states: int, successors: Array, probabilities: Array) -> sparse.csr_matrix:
-    pairs, width = successors.shape
-    rows = np.repeat(np.arange(pairs), width)
-    matrix = sparse.csr_matrix(
-        (probabilities.ravel(), (rows, successors.ravel())), shape=(pairs, states)
+def matrix(states: int, successors: Array, probabilities: Array) -> sparse.csr_matrix:
+    count, width = successors.shape
+    rows = np.repeat(np.arange(count), width)
+    made = sparse.csr_matrix(
+        (probabilities.ravel(), (rows, successors.ravel())), shape=(count, states)
     )
-    matrix.eliminate_zeros()
-    return matrix
+    made.eliminate_zeros()
+    return made
 
 
 def garnet(states: int = 100_000) -> Pairs:
@@ -36,13 +36,13 @@ def garnet(states: int = 100_000) -> Pairs:
     rng = np.random.default_rng(0)
     successors = rng.integers(0, states, (4 * states, 8))
     weights = rng.random((4 * states, 8))
-    transitions = _matrix(states, successors, weights / weights.sum(1, keepdims=True))
-    return Pairs(*_pairs(states, 4), transitions, rng.random(4 * states))
+    transitions = matrix(states, successors, weights / weights.sum(1, keepdims=True))
+    return Pairs(*pairs(states, 4), transitions, rng.random(4 * states))
 
 
 def grid(side: int = 300) -> Pairs:
     """A slippery walk to one goal: values spread slowly."""
-    s, a = _pairs(side * side, 4)
+    s, a = pairs(side * side, 4)
     heading = (a[:, None] + [0, 1, 3]) % 4
     row = np.clip(s[:, None] // side + np.array([-1, 0, 1, 0])[heading], 0, side - 1)
     col = np.clip(s[:, None] % side + np.array([0, 1, 0, -1])[heading], 0, side - 1)
@@ -50,13 +50,13 @@ def grid(side: int = 300) -> Pairs:
     goal = 2 * side // 3 * side + side // 3
     successors[s == goal], rewards[s == goal] = goal, 0
     return Pairs(
-        s, a, _matrix(side * side, successors, np.tile([0.8, 0.1, 0.1], (len(s), 1))), rewards
+        s, a, matrix(side * side, successors, np.tile([0.8, 0.1, 0.1], (len(s), 1))), rewards
     )
 
 
 def queue(room: int = 150) -> Pairs:
     """Two queues in a row, each served slowly or, at a cost, fast."""
-    s, a = _pairs(room * room, 4)
+    s, a = pairs(room * room, 4)
     first, second, fast1, fast2 = s // room, s % room, a // 2, a % 2
     arrive = np.where(first < room - 1, s + room, s)
     move_on = np.where((first > 0) & (second < room - 1), s - room + 1, s)
@@ -67,7 +67,7 @@ def queue(room: int = 150) -> Pairs:
         0.2 + 0.15 * fast2,
         0.15 * (2 - fast1 - fast2),
     ]
-    transitions = _matrix(
+    transitions = matrix(
         room * room, np.stack([arrive, move_on, leave, s], 1), np.stack(chances, 1)
     )
     return Pairs(s, a, transitions, -((first + 2 * second) / 100 + 0.05 * (fast1 + fast2)))
@@ -75,9 +75,9 @@ def queue(room: int = 150) -> Pairs:
 
 def inventory(capacity: int = 1000) -> Pairs:
     """Ordering stock against binomial demand: few states, many actions."""
-    s, a = _pairs(capacity, 50)
+    s, a = pairs(capacity, 50)
     s, a = s[s + a < capacity], a[s + a < capacity]
     stock, demand = s + a, stats.binom.pmf(np.arange(41), 40, 0.5)
     left = np.maximum(stock[:, None] - np.arange(41), 0)
     rewards = 0.5 * (stock[:, None] - left) @ demand - 0.2 * a - 2.0 * (a > 0) - 0.01 * stock
-    return Pairs(s, a, _matrix(capacity, left, np.tile(demand, (len(s), 1))), rewards)
+    return Pairs(s, a, matrix(capacity, left, np.tile(demand, (len(s), 1))), rewards)

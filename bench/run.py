@@ -8,6 +8,7 @@ import argparse
 import importlib
 import os
 import sys
+from pathlib import Path
 
 from harness import machine, timing
 from harness.agreement import DisagreementError
@@ -34,6 +35,8 @@ SECTIONS = {
     "memory": "the memory that a call takes beyond its outputs",
     "audit": "an audit of a million steps, against one call of gae",
     "solve": "optimal values of large models, against QuantEcon",
+    "undiscounted": "optimal values at gamma 1, against Storm",
+    "scaling": "solve on ten times the states",
     "simulate": "runs of a small model, against NumPy",
     "annotate": "a table of ten million steps, against pandas and Polars",
     "logs": "the command against pandas",
@@ -57,7 +60,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--match", default="", metavar="TEXT", help="run only the rows whose label contains TEXT"
     )
+    parser.add_argument(
+        "--models", type=Path, metavar="FOLDER", help="more models for undiscounted, as .npz files"
+    )
     arguments = parser.parse_args()
+    if arguments.models and not any(arguments.models.glob("*.npz")):
+        parser.error(f"no .npz file in {arguments.models}")
     for name in arguments.sections:
         if name not in SECTIONS:
             parser.error(f"no section {name!r}; choose from {', '.join(SECTIONS)}")
@@ -71,7 +79,7 @@ def main() -> int:
     arguments = parse_arguments()
     # JAX shares the GPU with PyTorch, and would take most of its memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    bench = Bench(quick=arguments.quick, match=arguments.match)
+    bench = Bench(quick=arguments.quick, match=arguments.match, models=arguments.models)
     machine.describe()
     print(timing.METHOD, flush=True)
     try:

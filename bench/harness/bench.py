@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class SectionError(Exception):
 class Bench:
     quick: bool
     match: str
+    models: Path | None = None
     _required: list[tuple[str, bool]] = field(default_factory=list)
     _aims: list[tuple[str, bool]] = field(default_factory=list)
     _unjudged: int = 0

@@ -40,8 +40,9 @@ RLAX = Peer("rlax", "rlax_jitted", ("jax", "rlax"))
 TORCHRL = Peer("TorchRL", "torchrl_functional", ("torch", "torchrl"))
 SB3 = Peer("SB3", "sb3_buffer", ("torch", "stable_baselines3"))
 QUANTECON = Peer("QuantEcon", "quantecon_mpi", ("quantecon",))
+STORM = Peer("Storm", "storm_sound", ("stormpy",))
 FAST_PEERS = (FLOOR, NUMBA, NUMBA_ROWS)
-PEERS = (*FAST_PEERS, LFILTER, RLAX, TORCHRL, SB3, QUANTECON)
+PEERS = (*FAST_PEERS, LFILTER, RLAX, TORCHRL, SB3, QUANTECON, STORM)
 GPU_PEERS = (
     Peer("PyTorch loop", "torch_loop", ("torch",)),
     Peer("JAX scan", "jax_scan", ("jax",)),
