@@ -26,6 +26,7 @@ N = 5
 
 def run(bench: Bench) -> None:
     _rollouts(bench)
+    _windows(bench)
     _tokens(bench)
 
 
@@ -99,6 +100,21 @@ def _rollouts(bench: Bench) -> None:
             if bench.wants(label) and (form is not _tensors or importlib.util.find_spec("torch")):
                 own = _checked(label, backsweep.gae, form(plain))
                 table.row(label, bench.time([own, _bound("plain", backsweep.gae, plain)]), target)
+
+
+def _windows(bench: Bench) -> None:
+    table = Comparison(
+        bench,
+        f"trainers: the same for nstep_returns, n = {N}.",
+        rival="plain",
+        judged_by_time=True,
+    )
+    layout, estimator = ROLLOUTS[-1], backsweep.nstep_returns
+    label = f"{list(layout.shape)}, truncations and an autoreset mask"
+    if bench.wants(label):
+        plain = calls.over_time("nstep_returns", layout, n=N).args
+        own = _checked(label, estimator, _autoreset(plain))
+        table.row(label, bench.time([own, _bound("plain", estimator, plain)]), None)
 
 
 def _tokens(bench: Bench) -> None:

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     uint64_t *words; /* NULL if there is none */
     int64_t step_stride, sequence_stride;
+    size_t bytes;
 } bsw_flag_bits;
 
 enum { BSW_MAX_OUTER_AXES = 31 };

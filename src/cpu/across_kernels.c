@@ -22,7 +22,7 @@
     }                                                                                              \
     static void prefix##_kernel(const bsw_tile *tile, const bsw_across *state) {                   \
         is_local(kind, tile)                                                                       \
-            ? local_across(plain_instance(kind, false), tile, state)                               \
+            ? local_across(plain_instance(kind, false), tile)                                      \
             : sweep_across(kind, prefix##_any, prefix##_sparse, prefix##_columns, tile, state);    \
     }
 BSW_FORMULAS(INSTANCES)

@@ -175,9 +175,10 @@ BSW_INLINE int64_t sparse_rows(instance kind, const bsw_tile *source, const bsw_
             narrow_row(plain_instance(kind, true), &own, ys, columns);
         }
     }
-    for (bool goes_on = row >= 0 && list_ends(source, row, columns, &ends[row & 1]); goes_on;
-         row--) {
-        goes_on = row > 0 && list_ends(source, row - 1, columns, &ends[~row & 1]);
+    read_live(source, row + 1, columns, &ends[~row & 1]);
+    bool goes_on = row >= 0 && list_ends(source, row, columns, &ends[~row & 1], &ends[row & 1]);
+    for (; goes_on; row--) {
+        goes_on = row > 0 && list_ends(source, row - 1, columns, &ends[row & 1], &ends[~row & 1]);
         if (tile.data[SLOT_MASK] && !goes_on) break;
         const bsw_tile own = row_of(kind, &tile, row);
         sparse_row(kind, &own, ys, columns, &ends[row & 1], &ends[~row & 1]);

@@ -22,6 +22,11 @@ BSW_INLINE int64_t general_blocks(instance kind, const bsw_tile *source, int64_t
         const block_flags flags = read_block_flags(&tile, block);
         const bool top_is_known = (carry.has_next & 1) || state->ends.end == origin + top;
         if (steady && flags.live == whole_block && top_is_known) break;
+        if (!flags.live && count == BSW_BLOCK && state->ends.end <= origin + block.column) {
+            top = masked_blocks(kind, &tile, top, larger(state->ends.end - origin, 0));
+            if (top <= block.column) continue; /* or else the mask has changed since */
+        }
+        prefetch_below(kind, &tile, top, true);
         top -= count;
         block_ends ends;
         find_block_ends(&state->ends, origin + top, &ends);
@@ -29,8 +34,6 @@ BSW_INLINE int64_t general_blocks(instance kind, const bsw_tile *source, int64_t
             general_block(kind, &tile, (spot){0, top, BSW_BLOCK},
                           (block_flags){flags.terminated, flags.truncated, whole_block}, &ends,
                           !steady, &carry);
-        } else if (count == BSW_BLOCK && !flags.live && !ends.last) {
-            clear_block(kind, &tile, top);
         } else {
             general_block(kind, &tile, block, flags, &ends, !steady, &carry);
         }

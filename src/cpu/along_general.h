@@ -109,11 +109,17 @@ BSW_INLINE void general_block(instance kind, const bsw_tile *tile, spot block, b
     }
 }
 
-BSW_INLINE void clear_block(instance kind, const bsw_tile *tile, int64_t column) {
-    if (!tile->data[SLOT_OUT]) return;
-    BSW_UNROLL for (int lane = 0; lane < BSW_BLOCK; lane += LANES) {
-        write_results(kind, tile, (spot){0, column + lane, LANES}, (results){splat(0), splat(0)});
+/* Passes whole blocks down from `top` while all their steps are masked, and returns where it
+ * stopped. */
+BSW_INLINE int64_t masked_blocks(instance kind, const bsw_tile *tile, int64_t top, int64_t bottom) {
+    const uint8_t *mask = tile->data[SLOT_MASK];
+    const results zeros[BSW_BLOCK / LANES] = {0};
+    for (; top - BSW_BLOCK >= bottom && !sixteen_flags(mask + top - BSW_BLOCK); top -= BSW_BLOCK) {
+        prefetch_below(kind, tile, top,
+                       mask[larger(top - PREFETCH_BYTES / type_size(kind.type), 0)]);
+        if (tile->data[SLOT_OUT]) write_block(kind, tile, 0, top - BSW_BLOCK, zeros, true);
     }
+    return top;
 }
 
 #endif

@@ -24,6 +24,24 @@ BSW_INLINE void save_carry(bsw_along *state, const along_carry *carry) {
     state->stopped = carry->stopped & 1;
 }
 
+/* Far enough for memory to answer in time; measured on 16 million steps. */
+enum { PREFETCH_BYTES = 1024 };
+
+BSW_INLINE void prefetch_below(instance kind, const bsw_tile *tile, int64_t column, bool inputs) {
+    const int64_t size = type_size(kind.type);
+    BSW_UNROLL for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
+        if (!is_streamed(kind, tile, slot) || !(inputs || IS_OUTPUT_SLOT(slot))) continue;
+        BSW_UNROLL for (int64_t line = 0; line < BSW_BLOCK * size; line += 64) {
+            prefetch(tile->data[slot], column * size + line - PREFETCH_BYTES);
+        }
+    }
+    BSW_UNROLL for (int source = 0; source < BSW_SOURCES; source++) {
+        if (!tile->source[source].size) break;
+        prefetch(tile->source[source].data,
+                 (column - tile->source_lead) * tile->source[source].size);
+    }
+}
+
 /* The ends of sequences within a block. */
 typedef struct {
     lanes last;

@@ -10,9 +10,6 @@
 
 #include "cpu/along_state.h"
 
-/* Far enough for memory to answer in time; measured on 16 million steps. */
-enum { PREFETCH_BYTES = 1024 };
-
 typedef struct {
     real power[LEVELS + 1]; /* w to the 1, 2, 4 ... LANES; if it varies, the weights of `above` */
     real above[LEVELS + 1]; /* each level's windows in the vector above */
@@ -104,22 +101,12 @@ BSW_INLINE void steady_block(instance kind, const bsw_tile *tile, int64_t column
     if (tile->data[SLOT_OUT]) write_block(kind, tile, 0, column, block, true);
 }
 
-BSW_INLINE void prefetch_below(instance kind, const bsw_tile *tile, int64_t column) {
-    const int64_t size = type_size(kind.type);
-    BSW_UNROLL for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
-        if (!is_streamed(kind, tile, slot)) continue;
-        BSW_UNROLL for (int64_t line = 0; line < BSW_BLOCK * size; line += 64) {
-            prefetch(tile->data[slot], column * size + line - PREFETCH_BYTES);
-        }
-    }
-}
-
 /* `summing` keeps the sum and weight of bsw_along, which nobody needs after a stop. */
 BSW_INLINE int64_t unflagged_blocks(instance kind, const bsw_tile *tile, int64_t top,
                                     int64_t bottom, bool summing, steady_scan *scan) {
     for (; top - BSW_BLOCK >= bottom; top -= BSW_BLOCK) {
         if (is_flagged(tile, (spot){0, top - BSW_BLOCK, BSW_BLOCK})) break;
-        prefetch_below(kind, tile, top);
+        prefetch_below(kind, tile, top, true);
         steady_block(kind, tile, top - BSW_BLOCK, (block_flags){0}, NULL, 0, summing, scan);
     }
     return top;
@@ -139,7 +126,7 @@ BSW_INLINE int64_t steady_blocks(instance kind, const bsw_tile *source, int64_t 
         if (top == 0) break;
         const block_flags flags = read_block_flags(&tile, (spot){0, top - BSW_BLOCK, BSW_BLOCK});
         if (flags.live != first_lanes(BSW_BLOCK)) break;
-        prefetch_below(kind, &tile, top);
+        prefetch_below(kind, &tile, top, true);
         top -= BSW_BLOCK;
         block_ends ends;
         find_block_ends(&state->ends, origin + top, &ends);

@@ -2,9 +2,9 @@
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/kernels.h"
+#include "cpu/working_memory.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { PIECE = 65536 };
 
@@ -84,9 +84,10 @@ static bsw_flag_bits plan_bits(const bsw_job *job, const bsw_operand *operand) {
                           : packed.rows == 1   ? distinct.columns
                                                : row_words * BSW_WORD;
     const int64_t inner = distinct.column_stride != 0;
-    uint64_t *words = malloc((size_t)(packed.rows * row_words) * sizeof *words);
-    return has_steps_inside(job, operand) ? (bsw_flag_bits){words, inner, outer}
-                                          : (bsw_flag_bits){words, outer, inner};
+    const size_t bytes = (size_t)(packed.rows * row_words) * sizeof(uint64_t);
+    uint64_t *words = take_memory(bytes);
+    return has_steps_inside(job, operand) ? (bsw_flag_bits){words, inner, outer, bytes}
+                                          : (bsw_flag_bits){words, outer, inner, bytes};
 }
 
 static bool is_suspect(const bsw_call *call, const bsw_job *job, const bsw_argument *argument,
@@ -167,7 +168,7 @@ bsw_status bsw_check_and_pack(const bsw_call *call, bsw_job *job) {
 
 void bsw_free_bits(bsw_job *job) {
     for (int flag = 0; flag < FLAG_SLOTS; flag++) {
-        free(job->bits[flag].words);
+        return_memory(job->bits[flag].words, job->bits[flag].bytes);
         job->bits[flag].words = NULL;
     }
 }

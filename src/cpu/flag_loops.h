@@ -101,22 +101,31 @@ BSW_NOINLINE bool gather_flags(const bsw_patch *from, uint8_t *to) {
     return test_patch(from, encoding_of(from->type, RANGE_FLAG), RANGE_FLAG, to);
 }
 
-#if defined(BSW_HAS_WIDE_FLAGS)
+#if defined(BSW_HAS_FLAG_WORDS)
 BSW_INLINE bool pack_words(const char *from, int size, int64_t words, encoding code,
                            uint64_t *bits) {
-    uint64_t others = 0;
+    raw_bits found = {0};
     for (int64_t word = 0; word < words; word++, from += size * BSW_WORD) {
         prefetch_word(from, size);
-        bits[word] = wide_ones(from, size, code.top, &others);
+        bits[word] = find_ones(from, size, code.top, &found);
     }
+    uint64_t others = 0;
+    for (size_t lane = 0; lane < sizeof found / sizeof *bits; lane++)
+        others |= (uint64_t)found[lane];
     return !((size == 4 ? others | others >> 32 : others) & code.magnitude);
 }
 #endif
 
 /* One row of up to STRETCH flags. */
 static bool pack_stretch(const bsw_patch *from, uint64_t *bits) {
-#if defined(BSW_HAS_WIDE_FLAGS)
-    if (from->column_stride == 1 && from->columns % BSW_WORD == 0 && type_size(from->type) >= 4) {
+    const bool in_words = from->column_stride == 1 && from->columns % BSW_WORD == 0;
+    if (in_words && from->type == BSW_BOOL) {
+        for (int64_t at = 0; at < from->columns; at += BSW_WORD)
+            *bits++ = sixty_four_flags((const uint8_t *)from->data + at);
+        return true;
+    }
+#if defined(BSW_HAS_FLAG_WORDS)
+    if (in_words && type_size(from->type) >= 4) {
         const encoding code = encoding_of(from->type, RANGE_FLAG);
         const int64_t words = from->columns / BSW_WORD;
         return type_size(from->type) == 4 ? pack_words(from->data, 4, words, code, bits)

@@ -14,6 +14,8 @@ enum {
     BSW_WORD = 64             /* steps whose flags make one word of bits */
 };
 
+enum { BSW_SOURCES = 2 };
+
 typedef struct {
     void *data[SLOT_BOOTSTRAP];    /* NULL if absent, or constant over the tile */
     int64_t pitch[SLOT_BOOTSTRAP]; /* elements from a row to the next */
@@ -22,6 +24,13 @@ typedef struct {
     unsigned packed; /* the slots whose flags are bits, if the kernel takes those */
     bool has_truncated_values;
     bsw_limits limits;
+    /* Where some inputs were copied from, to prefetch for the next tile; a size of 0 ends the list.
+     */
+    struct {
+        const void *data;
+        int64_t size;
+    } source[BSW_SOURCES];
+    int64_t source_lead; /* in elements */
 } bsw_tile;
 
 /* Walks down the ends of sequences that lie one after another. */

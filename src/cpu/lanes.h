@@ -33,13 +33,16 @@ BSW_INLINE int count_bits(lanes bits) {
     return (int)(((bits + (bits >> 4)) & 0x0f0f0f0fU) * 0x01010101U >> 24);
 }
 
+BSW_INLINE int count_word_bits(uint64_t bits) {
+    return count_bits((lanes)bits) + count_bits((lanes)(bits >> 32));
+}
+
 /* `bits` is not 0. */
 BSW_INLINE int lowest_bit(uint64_t bits) {
 #if defined(__GNUC__)
     return __builtin_ctzll(bits);
 #else
-    const uint64_t below = ~bits & (bits - 1);
-    return count_bits((lanes)below) + count_bits((lanes)(below >> 32));
+    return count_word_bits(~bits & (bits - 1));
 #endif
 }
 

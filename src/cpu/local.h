@@ -1,11 +1,12 @@
 /* td_targets, in which no step waits for another, on tiles with one gamma and no mask.
  *
- * Where the CPU fuses multiply and add, float32 stays float32, with gamma = high + low:
+ * Where the instruction set allows, float32 stays float32, with gamma = high + low:
  *
  *   target = high * v+ + (low * v+ + r)
  *
  * Its two roundings keep the promised bound, provided that subnormals are not flushed. A bootstrap
- * or a truncated value may be no float32, so those steps are done again in float64. */
+ * or a truncated value may be no float32, so those steps are done again in float64. So is the top
+ * step of a tile along time, which lies on a grid that the thread count does not move. */
 #ifndef BSW_CPU_LOCAL_H
 #define BSW_CPU_LOCAL_H
 
@@ -14,43 +15,13 @@
 
 #include <math.h>
 
-BSW_INLINE bool stays_float32(instance kind) {
-#if defined(__FMA__) || defined(__aarch64__)
-    return kind.type == BSW_FLOAT32;
-#else
-    return (void)kind, false;
-#endif
-}
+enum { LOCAL_SPAN = 2048 }; /* stays in L1 until it is mended */
 
 /* The parts of a smaller gamma could underflow. */
 BSW_INLINE bool is_local(instance kind, const bsw_tile *tile) {
     const double gamma = tile->number[SLOT_GAMMA];
     return has_trait(kind.formula, LOCAL) && has_constant_discounts(tile) &&
            !tile->data[SLOT_MASK] && (gamma == 0 || gamma > 0x1p-80);
-}
-
-typedef struct {
-    float high, low;
-} split_gamma;
-
-/* Both are positive if gamma is, or an infinite value would give NaN. */
-BSW_INLINE split_gamma split(double gamma) {
-    const float nearest = (float)gamma;
-    const float high = nearest > gamma ? nearest * (1 - 0x1p-24F) : nearest;
-    const double least = gamma * 0x1p-40;
-    return (split_gamma){high, (float)(gamma - high > least ? gamma - high : least)};
-}
-
-/* For the compiler to vectorise. */
-BSW_INLINE void float32_targets(split_gamma gamma, const float *restrict rewards,
-                                const void *restrict after, bsw_type after_type,
-                                const uint8_t *restrict terminated, float *restrict out,
-                                int count) {
-    for (int at = 0; at < count; at++) {
-        const float following = (float)read_element(after_type, after, at);
-        const float value = terminated[at] ? 0 : following;
-        out[at] = fmaf(gamma.high, value, fmaf(gamma.low, value, rewards[at]));
-    }
 }
 
 BSW_INLINE void local_step(instance kind, const bsw_tile *tile, spot at, step_flags flags,
@@ -67,62 +38,104 @@ BSW_INLINE step_flags end_flags(const bsw_tile *tile, spot at, lanes has_next) {
                         read_flags(tile, SLOT_TRUNCATED, at, 0), has_next};
 }
 
-/* Up to BSW_WORD steps. `after` holds the v+ of those that go on. */
-BSW_INLINE void local_word(instance kind, const bsw_tile *tile, split_gamma gamma, spot word,
-                           const void *after, bsw_type after_type) {
-    static const uint8_t none[BSW_WORD] = {0};
-    if (stays_float32(kind)) {
-        const uint8_t *terminated =
-            tile->data[SLOT_TERMINATED] ? element_at(tile, SLOT_TERMINATED, BSW_BOOL, word) : none;
-        float32_targets(gamma, element_at(tile, SLOT_REWARDS, kind.type, word), after, after_type,
-                        terminated, element_at(tile, SLOT_OUT, kind.type, word), word.count);
+#if defined(BSW_HAS_FLOATS)
+typedef struct {
+    float high, low;
+} split_gamma;
+
+/* Both are positive if gamma is, or an infinite value would give NaN. */
+BSW_INLINE split_gamma split(double gamma) {
+    const float nearest = (float)gamma;
+    const float high = nearest > gamma ? nearest * (1 - 0x1p-24F) : nearest;
+    const double least = gamma * 0x1p-40;
+    return (split_gamma){high, (float)(gamma - high > least ? gamma - high : least)};
+}
+
+BSW_INLINE void float32_vector(split_gamma gamma, const float *rewards, const float *after,
+                               const uint8_t *terminated, float *out) {
+    const narrow_real value = load_floats_unless(terminated, after);
+    narrow_real sum;
+    memcpy(&sum, rewards, sizeof sum);
+    sum = mul_add_floats(gamma.high, value, mul_add_floats(gamma.low, value, sum));
+    memcpy(out, &sum, sizeof sum);
+}
+
+BSW_INLINE void float32_run(const bsw_tile *tile, spot start, int64_t count, const float *after) {
+    enum { WIDTH = sizeof(narrow_real) / sizeof(float) };
+    static const uint8_t none[WIDTH] = {0};
+    const split_gamma gamma = split(tile->number[SLOT_GAMMA]);
+    const float *rewards = element_at(tile, SLOT_REWARDS, BSW_FLOAT32, start);
+    float *out = element_at(tile, SLOT_OUT, BSW_FLOAT32, start);
+    const int64_t stride = tile->data[SLOT_TERMINATED] != NULL;
+    const uint8_t *flags = stride ? element_at(tile, SLOT_TERMINATED, BSW_BOOL, start) : none;
+    if (count < WIDTH) {
+        for (int64_t at = 0; at < count; at++) {
+            const float value = flags[at] ? 0 : after[at];
+            out[at] = fmaf(gamma.high, value, fmaf(gamma.low, value, rewards[at]));
+        }
+        return;
     }
-    for (int block = 0; !stays_float32(kind) && block < word.count; block += BSW_BLOCK) {
-        const int count =
-            word.count == BSW_WORD ? BSW_BLOCK : (int)smaller(BSW_BLOCK, word.count - block);
-        const lanes terminated =
-            read_flags(tile, SLOT_TERMINATED, (spot){word.row, word.column + block, count}, 0);
-        for (int lane = 0; lane < count; lane += LANES) {
-            const spot at = {word.row, word.column + block + lane,
-                             count == BSW_BLOCK ? LANES : (int)smaller(LANES, count - lane)};
-            local_step(kind, tile, at, (step_flags){terminated >> lane, 0, ALL_LANES},
-                       load(after_type, after, block + lane, at.count));
+    /* Aligned stores measured a twentieth faster. The vectors at the two ends overlap others. */
+    int64_t at = count - WIDTH;
+    float32_vector(gamma, rewards + at, after + at, flags + at * stride, out + at);
+    at -= (int64_t)((uintptr_t)(out + at) / sizeof *out % WIDTH);
+    for (; at > 0; at -= WIDTH)
+        float32_vector(gamma, rewards + at, after + at, flags + at * stride, out + at);
+    float32_vector(gamma, rewards, after, flags, out);
+}
+#endif
+
+/* Takes no notice of truncations. */
+BSW_INLINE void untruncated_run(instance kind, const bsw_tile *tile, spot start, int64_t count,
+                                const void *after) {
+#if defined(BSW_HAS_FLOATS)
+    if (kind.type == BSW_FLOAT32) {
+        float32_run(tile, start, count, after);
+        return;
+    }
+#endif
+    int64_t done = 0;
+    for (; done + BSW_BLOCK <= count; done += BSW_BLOCK) {
+        const spot block = {start.row, start.column + done, BSW_BLOCK};
+        const lanes terminated = read_flags(tile, SLOT_TERMINATED, block, 0);
+        BSW_UNROLL for (int lane = 0; lane < BSW_BLOCK; lane += LANES) {
+            local_step(kind, tile, (spot){start.row, block.column + lane, LANES},
+                       (step_flags){terminated >> lane, 0, ALL_LANES},
+                       load(kind.type, after, done + lane, LANES));
         }
     }
-    if (!tile->has_truncated_values || !tile->data[SLOT_TRUNCATED]) return;
-    for (uint64_t left =
-             word_of_flags(element_at(tile, SLOT_TRUNCATED, BSW_BOOL, word), word.count);
-         left; left &= left - 1) {
-        const spot at = {word.row, word.column + lowest_bit(left), 1};
+    for (; done < count; done += LANES) {
+        const spot at = {start.row, start.column + done, (int)smaller(LANES, count - done)};
         local_step(kind, tile, at,
-                   (step_flags){read_flags(tile, SLOT_TERMINATED, at, 0), ALL_LANES, 0}, splat(0));
+                   (step_flags){read_flags(tile, SLOT_TERMINATED, at, 0), 0, ALL_LANES},
+                   load(kind.type, after, done, at.count));
     }
 }
 
-/* `count` elements from `start`, which may run on into the next rows. */
+/* `count` elements from `start`, which may run on into the next rows. `after` holds the v+ of those
+ * that go on. */
 BSW_INLINE void local_run(instance kind, const bsw_tile *tile, spot start, int64_t count,
-                          const void *after, bsw_type after_type) {
-    const split_gamma gamma = split(tile->number[SLOT_GAMMA]);
-    const int64_t size = type_size(after_type);
-    if (count < BSW_WORD) {
-        local_word(kind, tile, gamma, (spot){start.row, start.column, (int)count}, after,
-                   after_type);
-        return;
-    }
-    /* The last word may overlap the one before. */
-    for (int64_t done = 0; done < count; done += BSW_WORD) {
-        const int64_t at = smaller(done, count - BSW_WORD);
-        local_word(kind, tile, gamma, (spot){start.row, start.column + at, BSW_WORD},
-                   (const char *)after + at * size, after_type);
+                          const void *after) {
+    untruncated_run(kind, tile, start, count, after);
+    if (!tile->has_truncated_values || !tile->data[SLOT_TRUNCATED]) return;
+    const uint8_t *truncated = element_at(tile, SLOT_TRUNCATED, BSW_BOOL, start);
+    for (int64_t word = 0; word < count; word += BSW_WORD) {
+        for (uint64_t left = word_of_flags(truncated + word, (int)smaller(BSW_WORD, count - word));
+             left; left &= left - 1) {
+            const spot at = {start.row, start.column + word + lowest_bit(left), 1};
+            local_step(kind, tile, at,
+                       (step_flags){read_flags(tile, SLOT_TERMINATED, at, 0), ALL_LANES, 0},
+                       splat(0));
+        }
     }
 }
 
 /* `type` is the bootstrap's, which the usual case makes a constant. */
-BSW_INLINE void mend_ends(instance kind, const bsw_tile *tile, int64_t origin, bsw_ends *ends,
-                          int type) {
+BSW_INLINE void mend_ends(instance kind, const bsw_tile *tile, int64_t origin, int64_t bottom,
+                          bsw_ends *ends, int type) {
     bsw_operand bootstrap = *ends->bootstrap;
     bootstrap.type = type;
-    for (; ends->end > origin; pass_end(ends)) {
+    for (; ends->end > origin + bottom; pass_end(ends)) {
         const spot last = {0, ends->end - 1 - origin, 1};
         const real following = splat(read_operand(&bootstrap, ends->sequence, 0));
         if (BSW_RARELY(any_end(tile, last))) {
@@ -139,17 +152,26 @@ BSW_INLINE void local_along(instance kind, const bsw_tile *source, int64_t origi
     bsw_ends ends = state->ends;
     if (!tile.data[SLOT_OUT]) return;
     const bool shifted = !tile.data[SLOT_NEXT_VALUES];
-    local_run(kind, &tile, (spot){0}, tile.columns - shifted,
-              shifted ? element_at(&tile, SLOT_VALUES, kind.type, (spot){.column = 1})
-                      : tile.data[SLOT_NEXT_VALUES],
-              kind.type);
-    if (!shifted) return;
-    local_run(kind, &tile, (spot){.column = tile.columns - 1}, 1, &state->value, BSW_FLOAT64);
-    if (ends.bootstrap->type == (int)kind.type) {
-        mend_ends(kind, &tile, origin, &ends, kind.type);
-    } else {
-        mend_ends(kind, &tile, origin, &ends, ends.bootstrap->type);
+    const int64_t size = type_size(kind.type);
+    const char *after =
+        shifted ? (char *)tile.data[SLOT_VALUES] + size : tile.data[SLOT_NEXT_VALUES];
+    int64_t top = tile.columns - shifted;
+    if (shifted) {
+        const spot last = {0, top, 1};
+        local_step(kind, &tile, last, end_flags(&tile, last, ALL_LANES), splat(state->value));
     }
+    do {
+        const int64_t bottom = larger(top - LOCAL_SPAN, 0);
+        local_run(kind, &tile, (spot){.column = bottom}, top - bottom, after + bottom * size);
+        top = bottom;
+        if (!shifted) continue;
+        if (ends.bootstrap->type == (int)kind.type) {
+            mend_ends(kind, &tile, origin, bottom, &ends, kind.type);
+        } else {
+            mend_ends(kind, &tile, origin, bottom, &ends, ends.bootstrap->type);
+        }
+    } while (top > 0);
+    if (!shifted) return;
     state->ends = ends;
     state->value = first_lane(read_slot(kind, &tile, SLOT_VALUES, (spot){0, 0, 1}));
 }
@@ -161,31 +183,18 @@ BSW_INLINE bool rows_are_joined(const bsw_tile *tile) {
     return true;
 }
 
-BSW_INLINE void local_across(instance kind, const bsw_tile *source, const bsw_across *state) {
+/* The driver has provided next_values. */
+BSW_INLINE void local_across(instance kind, const bsw_tile *source) {
     const bsw_tile tile = *source; /* a copy, which no store can alias */
-    const bool shifted = !tile.data[SLOT_NEXT_VALUES];
-    const int64_t rows = tile.rows - shifted;
-    const int64_t rows_per_run = rows_are_joined(&tile) ? rows : 1;
-    for (int64_t row = 0; row < rows; row += rows_per_run) {
-        local_run(kind, &tile, (spot){.row = row}, rows_per_run * tile.columns,
-                  shifted ? row_at(&tile, SLOT_VALUES, kind.type, row + 1)
-                          : row_at(&tile, SLOT_NEXT_VALUES, kind.type, row),
-                  kind.type);
+    const int64_t rows_per_run = rows_are_joined(&tile) ? tile.rows : 1;
+    const int64_t count = rows_per_run * tile.columns;
+    for (int64_t row = tile.rows - rows_per_run; row >= 0; row -= rows_per_run) {
+        for (int64_t top = count; top > 0; top -= LOCAL_SPAN) {
+            const spot start = {row, larger(top - LOCAL_SPAN, 0), 0};
+            local_run(kind, &tile, start, top - start.column,
+                      element_at(&tile, SLOT_NEXT_VALUES, kind.type, start));
+        }
     }
-    if (!shifted) return;
-    const bool has_next = state->has_next[0];
-    if (has_next)
-        local_run(kind, &tile, (spot){.row = rows}, tile.columns, state->value, BSW_FLOAT64);
-    for (int64_t column = 0; column < tile.columns; column += LANES) {
-        spot at = {rows, column, (int)smaller(LANES, tile.columns - column)};
-        double *value = state->value + column;
-        if (!has_next)
-            local_step(kind, &tile, at, end_flags(&tile, at, 0), load_float64(value, LANES));
-        at.row = 0;
-        store_float64(value, read_slot(kind, &tile, SLOT_VALUES, at), LANES);
-    }
-    memset(state->has_next, 0xff,
-           (size_t)divide_up(tile.columns, BSW_WORD) * sizeof *state->has_next);
 }
 
 #endif

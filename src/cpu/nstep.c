@@ -148,10 +148,27 @@ static bsw_status run_kernel_without_values(const bsw_job *job, const bsw_nstep 
     return run_kernel(&valued, nstep, context);
 }
 
-bsw_status bsw_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
-                             const bsw_context *context) {
-    const bool is_ring = nstep->head || nstep->held < nstep->steps;
-    if (is_ring || !has_kernel(job, nstep)) return walk(job, nstep, context);
+static bsw_status run_best(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context) {
+    if (!has_kernel(job, nstep)) return walk(job, nstep, context);
     return nstep->transitions ? run_kernel_without_values(job, nstep, context)
                               : run_kernel(job, nstep, context);
+}
+
+static bsw_status run_without_mask(const bsw_job *job, const bsw_nstep *nstep,
+                                   const bsw_context *context) {
+    bsw_job unmasked = *job;
+    unmasked.operand[SLOT_MASK] = (bsw_operand){.type = BSW_ABSENT};
+    BSW_TRY(run_best(&unmasked, nstep, context));
+    bsw_clear_masked_windows(job, nstep);
+    return BSW_OK;
+}
+
+bsw_status bsw_nstep_windows(const bsw_job *job, const bsw_nstep *nstep,
+                             const bsw_context *context) {
+    if (nstep->head || nstep->held < nstep->steps) return walk(job, nstep, context);
+    const bool may_drop_mask = job->operand[SLOT_MASK].type && job->time_major &&
+                               job->sequences >= BSW_BLOCK &&
+                               job->operand[SLOT_GAMMA].type == BSW_SCALAR;
+    return may_drop_mask && bsw_no_window_meets_mask(job) ? run_without_mask(job, nstep, context)
+                                                          : run_best(job, nstep, context);
 }

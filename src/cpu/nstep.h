@@ -16,6 +16,11 @@ bsw_status bsw_nstep_across(const bsw_job *job, const bsw_nstep *nstep, const bs
 bsw_status bsw_nstep_along(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context);
 bsw_status bsw_nstep_masked(const bsw_job *job, const bsw_nstep *nstep, const bsw_context *context);
 
+/* For time-major jobs. If no step that goes on is followed by a masked one, as after automatic
+ * resets, the mask can be ignored, and its steps' results cleared afterwards. */
+bool bsw_no_window_meets_mask(const bsw_job *job);
+void bsw_clear_masked_windows(const bsw_job *job, const bsw_nstep *nstep);
+
 static inline bsw_status lack_of_memory(const bsw_context *context, size_t size) {
     return BSW_FAIL(context, BSW_NO_MEMORY, "could not allocate %zu bytes for n-step sums", size);
 }

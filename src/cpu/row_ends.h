@@ -5,11 +5,16 @@
 #include "cpu/lanes.h"
 #include "cpu/tile.h"
 
-enum { STEPS_PER_END = 16 }; /* with more ends than that, listing them measured no gain */
+enum {
+    STEPS_PER_END = 16, /* with more ends than that, listing them measured no gain */
+    ROW_WORDS = BSW_WIDEST_STRIP / BSW_WORD
+};
+_Static_assert(ROW_WORDS <= 256, "a byte numbers the words of a row");
 
 typedef struct {
     uint16_t column[BSW_WIDEST_STRIP / STEPS_PER_END + BSW_WORD + 2]; /* rising */
     const uint16_t *end;
+    uint64_t live[ROW_WORDS]; /* if there is a mask */
 } row_ends;
 
 BSW_INLINE const uint64_t *word_at(const bsw_tile *tile, bsw_slot slot, spot at) {
@@ -34,96 +39,74 @@ BSW_INLINE lanes read_flag(const bsw_tile *tile, bsw_slot slot, spot at) {
     return read_flags(tile, slot, at, 0);
 }
 
-/* The unmasked steps of a word that are flagged. `skips` gains the masked steps of the row above
- * that follow none. */
-BSW_INLINE uint64_t ends_in_word(const bsw_tile *tile, spot at, uint64_t *skips) {
-    uint64_t ends =
-        read_flag_word(tile, SLOT_TERMINATED, at, 0) | read_flag_word(tile, SLOT_TRUNCATED, at, 0);
-    if (!tile->data[SLOT_MASK]) return ends;
-    ends &= read_flag_word(tile, SLOT_MASK, at, 0);
-    at.row++;
-    *skips |= ~(ends | read_flag_word(tile, SLOT_MASK, at, 0)) << (BSW_WORD - at.count);
-    return ends;
-}
-
-/* The same for 32 bytes, which the compiler combines in vectors before they become bits. */
-BSW_INLINE lanes ends_in_bytes(const uint8_t *one, const uint8_t *other, const uint8_t *live,
-                               const uint8_t *live_above, uint64_t *skips) {
-    uint8_t ends[32], no_skip[32];
-    for (int at = 0; at < 32; at++) {
-        const uint8_t end = one[at] | other[at];
-        ends[at] = skips && live[at] < end ? live[at] : end;
-        if (skips) no_skip[at] = ends[at] | live_above[at];
+/* Sets the bits of a row's flags among `words`. */
+BSW_NOINLINE void add_row_bits(const bsw_tile *tile, bsw_slot slot, int64_t row, int64_t columns,
+                               uint64_t *restrict words) {
+    if (!tile->data[slot]) return;
+    if (tile->packed >> slot & 1) {
+        const uint64_t *bits = word_at(tile, slot, (spot){.row = row});
+        for (int64_t word = 0; word < columns / BSW_WORD; word++)
+            words[word] |= bits[word];
+        return;
     }
-    if (skips) *skips |= ~thirty_two_flags(no_skip);
-    return thirty_two_flags(ends);
+    const uint8_t *flags = row_at(tile, slot, BSW_BOOL, row);
+    const int64_t pitch = tile->pitch[slot];
+    for (const uint8_t *end = flags + (columns & -BSW_WORD); flags < end; flags += BSW_WORD) {
+        prefetch(flags, -pitch);
+        *words++ |= sixty_four_flags(flags);
+    }
+    if (columns % BSW_WORD) *words |= word_of_flags(flags, (int)(columns % BSW_WORD));
 }
 
-typedef struct {
-    uint16_t *next;
-    const uint16_t *full;
-    int64_t column;
-    uint64_t skips;
-} listing;
-
-BSW_INLINE bool is_sparse(const listing *list) { return list->next <= list->full && !list->skips; }
-
-/* Two at a time, whether there are any or not, so that the branch is predictable. */
-BSW_INLINE void list_word(listing *list, uint64_t bits) {
-    uint16_t *next = list->next;
-    list->next += count_bits((lanes)bits) + count_bits((lanes)(bits >> 32));
+/* Two at a time, whether there are that many or not, so that the branch is predictable. */
+BSW_INLINE uint16_t *list_word(uint16_t *next, int64_t column, uint64_t bits) {
+    uint16_t *end = next + count_word_bits(bits);
     do {
-        BSW_UNROLL for (int twice = 0; twice < 2; twice++, bits &= bits - 1) *next++ =
-            (uint16_t)(list->column + lowest_bit(bits | (uint64_t)1 << 63));
-    } while (BSW_RARELY(next < list->next));
-    list->column += BSW_WORD;
-}
-
-/* `one` and `other` are the slots of end flags, which may be the same. */
-BSW_INLINE void list_bytes(const bsw_tile *tile, bsw_slot one, bsw_slot other, bool masked,
-                           int64_t row, int64_t columns, listing *list) {
-    const bsw_slot slots[] = {one, other, masked ? SLOT_MASK : one};
-    const uint8_t *flags[3];
-    int64_t pitch[3];
-    BSW_UNROLL for (int k = 0; k < 3; k++) {
-        flags[k] = row_at(tile, slots[k], BSW_BOOL, row);
-        pitch[k] = tile->pitch[slots[k]];
-    }
-    while (list->column + BSW_WORD <= columns && is_sparse(list)) {
-        uint64_t ends = 0;
-        BSW_UNROLL for (int half = 0; half < BSW_WORD; half += 32) {
-            const int64_t at = list->column + half;
-            ends |= (uint64_t)ends_in_bytes(flags[0] + at, flags[1] + at, flags[2] + at,
-                                            flags[2] + (masked ? pitch[2] : 0) + at,
-                                            masked ? &list->skips : NULL)
-                    << half;
+        BSW_UNROLL for (int twice = 0; twice < 2; twice++, bits &= bits - 1) {
+            *next++ = (uint16_t)(column + lowest_bit(bits | (uint64_t)1 << 63));
         }
-        BSW_UNROLL for (int k = 0; k < 2 + masked; k++) prefetch(flags[k], list->column - pitch[k]);
-        list_word(list, ends);
-    }
+    } while (BSW_RARELY(next < end));
+    return end;
 }
 
-/* False unless the row's ends are few, and every masked step of the row above follows one. */
-BSW_NOINLINE bool list_ends(const bsw_tile *tile, int64_t row, int64_t columns, row_ends *ends) {
-    listing list = {.next = ends->column, .full = ends->column + columns / STEPS_PER_END};
-    const bsw_slot one = tile->data[SLOT_TERMINATED] ? SLOT_TERMINATED : SLOT_TRUNCATED;
-    const bsw_slot other = tile->data[SLOT_TRUNCATED] ? SLOT_TRUNCATED : one;
-    /* The usual forms of flags have loops of their own. */
-    if (tile->data[one] && !tile->packed) {
-        tile->data[SLOT_MASK] ? list_bytes(tile, one, other, true, row, columns, &list)
-                              : list_bytes(tile, one, other, false, row, columns, &list);
-    } else if (!tile->data[SLOT_MASK] && tile->packed == (1U << one | 1U << other)) {
-        const uint64_t *words[] = {word_at(tile, one, (spot){.row = row}),
-                                   word_at(tile, other, (spot){.row = row})};
-        while (list.column < columns && is_sparse(&list))
-            list_word(&list, *words[0]++ | *words[1]++);
+BSW_INLINE void read_live(const bsw_tile *tile, int64_t row, int64_t columns, row_ends *ends) {
+    if (!tile->data[SLOT_MASK]) return;
+    memset(ends->live, 0, (size_t)divide_up(columns, BSW_WORD) * sizeof *ends->live);
+    add_row_bits(tile, SLOT_MASK, row, columns, ends->live);
+}
+
+/* Lists the unmasked steps that are flagged. False unless they are few, and every masked step of
+ * the row `above` follows one. */
+BSW_NOINLINE bool list_ends(const bsw_tile *tile, int64_t row, int64_t columns,
+                            const row_ends *above, row_ends *ends) {
+    const int64_t count = divide_up(columns, BSW_WORD);
+    uint64_t words[ROW_WORDS];
+    memset(words, 0, (size_t)count * sizeof *words);
+    add_row_bits(tile, SLOT_TERMINATED, row, columns, words);
+    add_row_bits(tile, SLOT_TRUNCATED, row, columns, words);
+    if (tile->data[SLOT_MASK]) {
+        read_live(tile, row, columns, ends);
+        uint64_t skips = 0, last_skips = 0;
+        for (int64_t word = 0; word < count; word++) {
+            words[word] &= ends->live[word];
+            skips |= last_skips;
+            last_skips = ~(words[word] | above->live[word]);
+        }
+        if (skips | last_skips << (count * BSW_WORD - columns)) return false;
     }
-    while (list.column < columns && is_sparse(&list)) {
-        const spot at = {row, list.column, (int)smaller(BSW_WORD, columns - list.column)};
-        list_word(&list, ends_in_word(tile, at, &list.skips));
+    uint8_t flagged[ROW_WORDS];
+    int64_t found = 0;
+    for (int64_t word = 0; word < count; word++) {
+        flagged[found] = (uint8_t)word;
+        found += words[word] != 0;
     }
-    ends->end = list.next;
-    return is_sparse(&list);
+    uint16_t *next = ends->column;
+    for (int64_t at = 0; at < found; at++) {
+        next = list_word(next, (int64_t)flagged[at] * BSW_WORD, words[flagged[at]]);
+        if (next - ends->column > columns / STEPS_PER_END) return false;
+    }
+    ends->end = next;
+    return true;
 }
 
 #endif

@@ -125,6 +125,9 @@ void bsw_stage_in(bsw_stage *stage, const bsw_stage_plan *plan, const bsw_operan
     tile->has_truncated_values = operand[SLOT_TRUNCATED_VALUES].type != BSW_ABSENT;
     const unsigned wanted = plan->in_place | plan->buffered | plan->constant | plan->packed;
     tile->packed = plan->packed;
+    tile->source_lead = plan->capacity;
+    memset(tile->source, 0, sizeof tile->source);
+    int sources = 0;
     char *free_room = stage->buffer;
     for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
         tile->data[slot] = NULL;
@@ -152,6 +155,10 @@ void bsw_stage_in(bsw_stage *stage, const bsw_stage_plan *plan, const bsw_operan
         free_room += plan->capacity * type_size(slot_type(plan, slot));
         if (IS_OUTPUT_SLOT(slot) || unpack(plan, slot, window, tile->data[slot])) continue;
         const bsw_patch from = straightened(patch);
+        if (sources < BSW_SOURCES && from.rows == 1 && from.column_stride == 1) {
+            tile->source[sources].data = from.data;
+            tile->source[sources++].size = type_size(from.type);
+        }
         if (slot == SLOT_LOG_RATIOS) {
             plan->kernels->exponentiate(&from, tile->data[slot]);
         } else {

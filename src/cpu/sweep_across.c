@@ -6,8 +6,9 @@
 #include "cpu/cpu.h"
 #include "cpu/float_mode.h"
 #include "cpu/stage.h"
+#include "cpu/working_memory.h"
 
-#include <stdlib.h>
+#include <stddef.h>
 
 enum {
     STRIP_UNIT = 64,       /* threads on narrower strips would fight over cache lines */
@@ -35,8 +36,9 @@ typedef struct {
 static void start_strip(const bsw_across *state, const across_plan *plan,
                         const bsw_operand *bootstrap, int64_t first, int64_t count) {
     const int64_t padded = divide_up(count, BSW_BLOCK) * BSW_BLOCK;
-    memset(state->y, 0, (size_t)padded * sizeof(double));
     memset(state->has_next, 0, (size_t)divide_up(count, BSW_WORD) * sizeof *state->has_next);
+    if (plan->local && plan->job->operand[SLOT_NEXT_VALUES].type) return;
+    memset(state->y, 0, (size_t)padded * sizeof(double));
     for (int64_t lane = bootstrap->data ? count : 0; lane < padded; lane++)
         state->value[lane] = bootstrap->number;
     if (!bootstrap->data) return;
@@ -92,10 +94,8 @@ static void sweep_strips(void *shared, int64_t first, int64_t end) {
     bsw_operand scratch[SLOT_COUNT];
     bsw_stage stage;
     _Alignas(64) double on_stack[STATE_DOUBLES(STACK_STRIP)];
-    char *on_heap =
-        plan->width <= STACK_STRIP
-            ? NULL
-            : malloc((size_t)STATE_DOUBLES(plan->width) * sizeof(double) + BSW_CACHE_LINE);
+    const size_t bytes = (size_t)STATE_DOUBLES(plan->width) * sizeof(double) + BSW_CACHE_LINE;
+    char *on_heap = plan->width <= STACK_STRIP ? NULL : take_memory(bytes);
     /* Without memory, narrower strips do. */
     double *room = on_heap ? first_cache_line(on_heap) : on_stack;
     const int64_t width = on_heap ? plan->width : STACK_STRIP;
@@ -110,7 +110,7 @@ static void sweep_strips(void *shared, int64_t first, int64_t end) {
                         task % plan->periods);
     }
     leave_float_mode(mode);
-    free(on_heap);
+    return_memory(on_heap, bytes);
 }
 
 /* The step after the first by which every sequence has ended an episode since `start`; or 0, if
@@ -149,7 +149,7 @@ static void plan_periods(across_plan *plan, int64_t wanted) {
     if (plan->periods > 1) bsw_plan_unwritten(&plan->unwritten, &plan->stage);
 }
 
-void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads) {
+static void sweep_planes(const bsw_job *job, bsw_formula formula, int64_t threads) {
     across_plan plan;
     plan.job = job;
     plan.local = has_trait(formula, LOCAL);
@@ -172,4 +172,46 @@ void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads) 
     plan.strips = divide_up(job->sequences, plan.width);
     const int64_t batch = divide_up(BATCH_STEPS, smaller(plan.width, job->sequences) * job->steps);
     bsw_run_tasks(sweep_strips, &plan, job->planes * plan.strips * plan.periods, batch, team);
+}
+
+static void use_as_next_values(bsw_job *job, bsw_slot slot) {
+    job->operand[SLOT_NEXT_VALUES] = job->operand[slot];
+    job->operand[SLOT_VALUES] = (bsw_operand){.type = BSW_ABSENT};
+    for (int axis = 0; axis < job->outer_count; axis++)
+        job->outer[axis].stride[SLOT_NEXT_VALUES] = job->outer[axis].stride[slot];
+}
+
+static void skip_steps(bsw_operand *operand, int64_t steps) {
+    if (operand->data) operand->data = element_address(operand, steps * operand->step_stride);
+}
+
+/* With no recurrence and no mask, nothing need pass from row to row: the next values are those of
+ * the row above, or in the last row the bootstrap. */
+static void sweep_rows_apart(const bsw_job *job, bsw_formula formula, int64_t threads) {
+    bsw_job part;
+    memcpy(&part, job, offsetof(bsw_job, outer) + (size_t)job->outer_count * sizeof *job->outer);
+    use_as_next_values(&part, SLOT_VALUES);
+    skip_steps(&part.operand[SLOT_NEXT_VALUES], 1);
+    part.steps = job->steps - 1;
+    if (part.steps) sweep_planes(&part, formula, threads);
+
+    for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++)
+        skip_steps(&part.operand[slot], slot == SLOT_NEXT_VALUES ? 0 : part.steps);
+    use_as_next_values(&part, SLOT_BOOTSTRAP);
+    const bsw_operand *bootstrap = &job->operand[SLOT_BOOTSTRAP];
+    if (!bootstrap->data)
+        part.operand[SLOT_NEXT_VALUES] =
+            (bsw_operand){.type = BSW_FLOAT64, .data = &bootstrap->number};
+    memset(part.bits, 0, sizeof part.bits); /* they start at step 0 */
+    part.steps = 1;
+    sweep_planes(&part, formula, threads);
+}
+
+void bsw_sweep_across(const bsw_job *job, bsw_formula formula, int64_t threads) {
+    const bsw_operand *operand = job->operand;
+    if (has_trait(formula, LOCAL) && !operand[SLOT_MASK].type && !operand[SLOT_NEXT_VALUES].type) {
+        sweep_rows_apart(job, formula, threads);
+    } else {
+        sweep_planes(job, formula, threads);
+    }
 }

@@ -186,14 +186,13 @@ static void sweep_chunks(void *shared, int64_t first, int64_t end) {
 }
 
 static void plan_tiles(along_plan *plan, const bsw_job *job) {
-    bsw_plan_stage(&plan->stage, job, TILE_ONE_SEQUENCE);
-    if (job->sequences == 1 || job->steps > CHUNK) return;
-    bsw_stage_plan joined;
-    bsw_plan_stage(&joined, job, TILE_SEQUENCES_JOINED);
-    const bool copies_no_more = joined.buffered == plan->stage.buffered;
-    if (job->steps < LONG_SEQUENCE || (copies_no_more && job->steps <= joined.capacity)) {
-        plan->stage = joined;
-    }
+    const bool may_join = job->sequences > 1 && job->steps <= CHUNK;
+    bsw_plan_stage(&plan->stage, job, may_join ? TILE_SEQUENCES_JOINED : TILE_ONE_SEQUENCE);
+    if (!may_join || job->steps < LONG_SEQUENCE || !plan->stage.buffered) return;
+    bsw_stage_plan apart;
+    bsw_plan_stage(&apart, job, TILE_ONE_SEQUENCE);
+    if (apart.buffered != plan->stage.buffered || job->steps > plan->stage.capacity)
+        plan->stage = apart;
 }
 
 void bsw_sweep_along(const bsw_job *job, bsw_formula formula, int64_t threads) {

@@ -13,8 +13,17 @@
  *                          the lower half, and 0 in the upper half
  *   load_, store_float32, _float64    the first `count` lanes; the rest load as 0
  *   eight_flags, sixteen_flags        a bit for each byte that is not 0
- *   wide_flags, spread_wide_flags     the same for 32, and back, if it defines BSW_HAS_WIDE_FLAGS
- */
+ *
+ * One that defines BSW_HAS_FLAG_WORDS also has:
+ *
+ *   sixty_four_flags, spread_flags    the same for 64, and back
+ *   find_ones              a bit for each of 64 numbers of 4 or 8 bytes that equals `one`; the
+ *                          bits of the others are added to a vector of raw_bits
+ *
+ * And one that defines BSW_HAS_FLOATS, a vector of `narrow_real`:
+ *
+ *   load_floats_unless     0 in the lanes whose flag, a byte, is set
+ *   mul_add_floats         rounded once */
 #ifndef BSW_CPU_VECTOR_H
 #define BSW_CPU_VECTOR_H
 
@@ -79,17 +88,23 @@ BSW_INLINE lanes load_flags(const uint8_t *from, int count) {
     return bits;
 }
 
-BSW_INLINE lanes thirty_two_flags(const uint8_t *from) {
-#if defined(BSW_HAS_WIDE_FLAGS)
-    return wide_flags(from);
-#else
-    return sixteen_flags(from) | sixteen_flags(from + 16) << 16;
-#endif
+#if !defined(BSW_HAS_FLAG_WORDS)
+BSW_INLINE uint64_t sixty_four_flags(const uint8_t *from) {
+    uint64_t bits = 0;
+    BSW_UNROLL for (int at = 0; at < 64; at += 16) bits |= (uint64_t)sixteen_flags(from + at) << at;
+    return bits;
 }
 
-BSW_INLINE uint64_t sixty_four_flags(const uint8_t *from) {
-    return thirty_two_flags(from) | (uint64_t)thirty_two_flags(from + 32) << 32;
+/* 64 bytes, each 0 unless its bit is set. */
+BSW_INLINE void spread_flags(uint8_t *to, uint64_t bits) {
+    uint64_t places;
+    memcpy(&places, (const uint8_t[]){1, 2, 4, 8, 16, 32, 64, 128}, sizeof places);
+    BSW_UNROLL for (int at = 0; at < 64; at += 8) {
+        const uint64_t bytes = (bits >> at & 0xff) * 0x0101010101010101U & places;
+        memcpy(to + at, &bytes, sizeof bytes);
+    }
 }
+#endif
 
 /* Up to 64. */
 BSW_INLINE uint64_t word_of_flags(const uint8_t *from, int count) {
@@ -98,21 +113,6 @@ BSW_INLINE uint64_t word_of_flags(const uint8_t *from, int count) {
     for (int at = 0; at < count; at += 16)
         bits |= (uint64_t)load_flags(from + at, (int)smaller(16, count - at)) << at;
     return bits;
-}
-
-/* The other way: 64 bytes, each 0 unless its bit is set. */
-BSW_INLINE void spread_flags(uint8_t *to, uint64_t bits) {
-#if defined(BSW_HAS_WIDE_FLAGS)
-    spread_wide_flags(to, (lanes)bits);
-    spread_wide_flags(to + 32, (lanes)(bits >> 32));
-#else
-    uint64_t places;
-    memcpy(&places, (const uint8_t[]){1, 2, 4, 8, 16, 32, 64, 128}, sizeof places);
-    BSW_UNROLL for (int at = 0; at < 64; at += 8) {
-        const uint64_t bytes = (bits >> at & 0xff) * 0x0101010101010101U & places;
-        memcpy(to + at, &bytes, sizeof bytes);
-    }
-#endif
 }
 
 #endif

@@ -19,6 +19,10 @@ void bsw_yield_cpu(void);
 /* From an arbitrary start, and never set back. */
 double bsw_seconds_now(void);
 
+/* Straight from the system, for a caller that will touch them all. NULL if there are none. */
+void *bsw_map_pages(size_t size);
+void bsw_unmap_pages(void *memory, size_t size);
+
 /* Advice that spares page faults on a large block that is not yet touched. */
 void bsw_prefer_huge_pages(void *memory, size_t size);
 

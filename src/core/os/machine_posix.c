@@ -74,6 +74,18 @@ double bsw_seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+#ifndef MAP_POPULATE
+#define MAP_POPULATE 0
+#endif
+
+void *bsw_map_pages(size_t size) {
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void bsw_unmap_pages(void *memory, size_t size) { (void)munmap(memory, size); }
+
 void bsw_prefer_huge_pages(void *memory, size_t size) {
 #ifdef MADV_HUGEPAGE
     const size_t huge_page = (size_t)1 << 21, skipped = -(uintptr_t)memory % huge_page;

@@ -36,5 +36,11 @@ void bsw_yield_cpu(void) { SwitchToThread(); }
 
 double bsw_seconds_now(void) { return 1e-3 * (double)GetTickCount64(); }
 
+void *bsw_map_pages(size_t size) {
+    return VirtualAlloc(NULL, size, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
+}
+
+void bsw_unmap_pages(void *memory, size_t size) { (void)size, VirtualFree(memory, 0, MEM_RELEASE); }
+
 /* Large pages need a privilege here. */
 void bsw_prefer_huge_pages(void *memory, size_t size) { (void)memory, (void)size; }

@@ -79,3 +79,55 @@ BSW_INLINE void store_float32(float *to, real v, int count) {
     if (count > 1) _mm_store_ss(to + 1, _mm_movehdup_ps(narrow));
     if (count > 2) _mm_store_ss(to + 2, _mm_movehl_ps(narrow, narrow));
 }
+
+#define BSW_HAS_FLAG_WORDS
+
+BSW_INLINE lanes thirty_two_flags(const uint8_t *from) {
+    const __m256i bytes = _mm256_loadu_si256((const __m256i *)from);
+    return ~(lanes)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256()));
+}
+
+BSW_INLINE uint64_t sixty_four_flags(const uint8_t *from) {
+    return thirty_two_flags(from) | (uint64_t)thirty_two_flags(from + 32) << 32;
+}
+
+BSW_INLINE void spread_flags(uint8_t *to, uint64_t bits) {
+    const int64_t ones = 0x0101010101010101;
+    const __m256i places = _mm256_set1_epi64x((int64_t)0x8040201008040201U);
+    BSW_UNROLL for (int64_t half = 0; half < 2; half++) {
+        const __m256i bytes = _mm256_shuffle_epi8(_mm256_set1_epi32((int)(bits >> 32 * half)),
+                                                  _mm256_setr_epi64x(0, ones, 2 * ones, 3 * ones));
+        _mm256_storeu_si256((__m256i *)to + half, _mm256_and_si256(bytes, places));
+    }
+}
+
+typedef __m256i raw_bits;
+
+BSW_INLINE uint64_t find_ones(const void *from, int size, uint64_t one, raw_bits *others) {
+    uint64_t bits = 0;
+    BSW_UNROLL for (int part = 0; part < 2 * size; part++) {
+        const __m256i numbers = _mm256_loadu_si256((const __m256i *)from + part);
+        const __m256i is_one = size == 4
+                                   ? _mm256_cmpeq_epi32(numbers, _mm256_set1_epi32((int)one))
+                                   : _mm256_cmpeq_epi64(numbers, _mm256_set1_epi64x((int64_t)one));
+        const int found = size == 4 ? _mm256_movemask_ps(_mm256_castsi256_ps(is_one))
+                                    : _mm256_movemask_pd(_mm256_castsi256_pd(is_one));
+        bits |= (uint64_t)(unsigned)found << part * 32 / size;
+        *others |= _mm256_andnot_si256(is_one, numbers);
+    }
+    return bits;
+}
+
+#define BSW_HAS_FLOATS
+
+typedef __m256 narrow_real;
+
+BSW_INLINE narrow_real load_floats_unless(const uint8_t *flags, const float *from) {
+    const __m256i wide = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)flags));
+    const __m256i wanted = _mm256_cmpeq_epi32(wide, _mm256_setzero_si256());
+    return _mm256_and_ps(_mm256_castsi256_ps(wanted), _mm256_loadu_ps(from));
+}
+
+BSW_INLINE narrow_real mul_add_floats(float a, narrow_real b, narrow_real c) {
+    return _mm256_fmadd_ps(_mm256_set1_ps(a), b, c);
+}

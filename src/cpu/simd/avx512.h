@@ -41,6 +41,8 @@ BSW_INLINE real load_float64(const double *from, int count) {
 }
 
 BSW_INLINE real load_float32(const float *from, int count) {
+    if (BSW_KNOWN(count) && count == 1)
+        return _mm512_zextpd128_pd512(_mm_cvtps_pd(_mm_load_ss(from)));
     return _mm512_cvtps_pd(count == LANES ? _mm256_loadu_ps(from)
                                           : _mm256_maskz_loadu_ps(first_few(count), from));
 }
@@ -50,7 +52,51 @@ BSW_INLINE void store_float64(double *to, real v, int count) {
 }
 
 BSW_INLINE void store_float32(float *to, real v, int count) {
+    if (BSW_KNOWN(count) && count == 1) {
+        *to = (float)first_lane(v);
+        return;
+    }
     const __m256 narrow = _mm512_cvtpd_ps(v);
     count == LANES ? _mm256_storeu_ps(to, narrow)
                    : _mm256_mask_storeu_ps(to, first_few(count), narrow);
+}
+
+#define BSW_HAS_FLAG_WORDS
+
+BSW_INLINE uint64_t sixty_four_flags(const uint8_t *from) {
+    const __m512i bytes = _mm512_loadu_si512(from);
+    return _mm512_test_epi8_mask(bytes, bytes);
+}
+
+BSW_INLINE void spread_flags(uint8_t *to, uint64_t bits) {
+    _mm512_storeu_si512(to, _mm512_movm_epi8(bits));
+}
+
+typedef __m512i raw_bits;
+
+BSW_INLINE uint64_t find_ones(const void *from, int size, uint64_t one, raw_bits *others) {
+    uint64_t bits = 0;
+    BSW_UNROLL for (int part = 0; part < size; part++) {
+        const __m512i numbers = _mm512_loadu_si512((const __m512i *)from + part);
+        const unsigned differ =
+            size == 4 ? _mm512_cmpneq_epi32_mask(numbers, _mm512_set1_epi32((int)one))
+                      : _mm512_cmpneq_epi64_mask(numbers, _mm512_set1_epi64((int64_t)one));
+        *others = size == 4 ? _mm512_mask_or_epi32(*others, (__mmask16)differ, *others, numbers)
+                            : _mm512_mask_or_epi64(*others, (__mmask8)differ, *others, numbers);
+        bits |= (uint64_t)differ << part * 64 / size;
+    }
+    return ~bits;
+}
+
+#define BSW_HAS_FLOATS
+
+typedef __m512 narrow_real;
+
+BSW_INLINE narrow_real load_floats_unless(const uint8_t *flags, const float *from) {
+    const __m128i bytes = _mm_loadu_si128((const __m128i *)flags);
+    return _mm512_maskz_mov_ps(_mm_testn_epi8_mask(bytes, bytes), _mm512_loadu_ps(from));
+}
+
+BSW_INLINE narrow_real mul_add_floats(float a, narrow_real b, narrow_real c) {
+    return _mm512_fmadd_ps(_mm512_set1_ps(a), b, c);
 }

@@ -59,3 +59,19 @@ BSW_INLINE lanes eight_flags(const uint8_t *from) {
 BSW_INLINE lanes sixteen_flags(const uint8_t *from) {
     return eight_flags(from) | eight_flags(from + 8) << 8;
 }
+
+#define BSW_HAS_FLOATS
+
+typedef float32x4_t narrow_real;
+
+BSW_INLINE narrow_real load_floats_unless(const uint8_t *flags, const float *from) {
+    uint32_t four;
+    memcpy(&four, flags, sizeof four);
+    const uint32x4_t wide = vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(four))));
+    return vreinterpretq_f32_u32(
+        vandq_u32(vceqzq_u32(wide), vreinterpretq_u32_f32(vld1q_f32(from))));
+}
+
+BSW_INLINE narrow_real mul_add_floats(float a, narrow_real b, narrow_real c) {
+    return vfmaq_n_f32(c, b, a);
+}
