@@ -84,6 +84,7 @@ static bsw_status settle_all(bsw_settling *settling, const bsw_components *found
             reported = done;
             BSW_TRY(bsw_report_progress(settling->problem->context, (double)done / states));
         }
+        prefetch_states(&model, found->order + done, states - done, 1);
         const int32_t size = found->size[done];
         if (size == 1 && settle_alone(settling, &model, found->order[done])) {
             done++;

@@ -71,11 +71,11 @@ static int32_t place_of(const solver *work, int64_t state) {
 
 /* Gives a pair to each state that has none. It stops only where it must: no news of a reward passes
  * through a state that stops, so improvement would spread a few states at a time. */
-static bsw_status choose_to_end(solver *work) {
+static bsw_status choose_to_end(solver *work, const bsw_plateau *plateau) {
     const bsw_graph *graph = work->graph;
     const bsw_model *model = graph->model;
     const double *guess = work->settling->guess;
-    if (guess || model->pair_count == model->state_count) {
+    if (work->improver.always_ends || model->pair_count == model->state_count) {
         for (int64_t state = 0; guess && state < model->state_count; state++)
             work->values[state] = guess[graph->example[state]];
         for (int64_t state = 0; state < model->state_count; state++)
@@ -83,6 +83,7 @@ static bsw_status choose_to_end(solver *work) {
                 (void)best_lookahead(model, state, 1, work->values, NULL, &work->choice[state]);
         return BSW_OK;
     }
+    BSW_TRY(bsw_head_for_top(graph, plateau, work->choice));
     if (graph == &work->whole) return bsw_steer(graph, NULL, work->choice);
     for (int64_t pair = 0; pair < model->pair_count; pair++)
         work->allowed[pair] = graph->facts[pair].origin != NO_PAIR;
@@ -177,7 +178,7 @@ static bsw_status try_harder(solver *work, bsw_proof *proof) {
     return bsw_prove_thoroughly(proof);
 }
 
-static bsw_status solve_and_prove(solver *work) {
+static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
     bsw_settling *settling = work->settling;
     bsw_proof proof = {.problem = work->problem,
                        .improver = &work->improver,
@@ -187,8 +188,8 @@ static bsw_status solve_and_prove(solver *work) {
                        .errors = work->errors};
     double reward;
     measure_rewards(work->graph, &reward, &proof.inherited);
-    BSW_TRY(choose_to_end(work));
     BSW_TRY(bsw_improver_new(&work->improver, work->graph));
+    BSW_TRY(choose_to_end(work, plateau));
     /* Chosen so that the noise of a solve seldom changes a pair. */
     BSW_TRY(improve(work, 32 * DBL_EPSILON, size_that_counts(work->problem, reward) / 1024));
     forget_errors(work);
@@ -241,8 +242,7 @@ static bsw_status solve(solver *work, int32_t count, int32_t *settled) {
     for (int32_t state = 0; state < count; state++)
         on_plateau += work->choice[place_of(work, state)] != NO_PAIR;
     if (on_plateau < (plateau.top == 0 && plateau.best.error == 0 ? 1 : (count + 3) / 4)) {
-        if (!settling->guess) BSW_TRY(bsw_head_for_top(graph, &plateau, work->choice));
-        BSW_TRY(solve_and_prove(work));
+        BSW_TRY(solve_and_prove(work, &plateau));
     } else {
         for (int64_t state = 0; state < states; state++) {
             work->values[state] = plateau.best.value;

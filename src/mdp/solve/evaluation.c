@@ -132,8 +132,8 @@ static bsw_status iterate(bsw_evaluation *work, const double *rewards, const bsw
     int64_t iterations = budget / size_of(work);
     for (double before = INFINITY;;) {
         double worst = 0, goal = INFINITY, excess = 0;
-        for (int64_t place = 0; place < states; place++) {
-            const int32_t state = work->ordered.original[place];
+        for (int64_t state = 0; state < states; state++) {
+            const int32_t place = work->ordered.rank[state];
             const int64_t pair = work->choice[state];
             const bsw_terms gap =
                 gap_terms(graph->model, state, pair, rewards[pair] - accuracy->toll, values);

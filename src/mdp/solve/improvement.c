@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-static const double ROUGHNESS = 0x1p-20; /* of a solve, as a share of what pairs still gain */
-
 bsw_status bsw_improver_new(bsw_improver *improver, const bsw_graph *graph) {
     const int64_t states = graph->model->state_count;
     *improver = (bsw_improver){.graph = graph,
@@ -19,8 +17,11 @@ bsw_status bsw_improver_new(bsw_improver *improver, const bsw_graph *graph) {
         !improver->order)
         return BSW_OUT_OF_MEMORY(graph->context);
     improver->always_ends = true;
-    for (int64_t pair = 0; improver->always_ends && pair < graph->model->pair_count; pair++)
-        improver->always_ends = chance_to_end(graph->model, pair) > 0;
+    for (int64_t pair = 0; pair < graph->model->pair_count; pair++) {
+        const double chance = chance_to_end(graph->model, pair);
+        improver->always_ends &= chance > 0;
+        improver->may_dawdle |= chance < 0x1p-10 && !(graph->facts[pair].signs & LOSES);
+    }
     return bsw_evaluation_new(&improver->evaluation, graph);
 }
 
@@ -210,18 +211,22 @@ static double largest_reward(const bsw_improvement *job, int64_t states) {
     return largest;
 }
 
-/* Where solves are costly, the early ones are rough, and a toll on each step stays above their
- * error. That also keeps out choices whose runs are astronomically long, which no iteration can
- * evaluate. The shares are the best of a few tried on slippery lakes and grids. */
+/* Of a solve, as a share of what pairs still gain. Where runs may dawdle, they may be long, and
+ * magnify it. The shares here are the best of a few tried on slippery lakes and grids. */
+static double roughness(const bsw_improver *work) { return work->may_dawdle ? 0x1p-20 : 0x1p-8; }
+
+/* Where solves are costly, the early ones are rough. A toll on each step, which falls slowly, keeps
+ * out choices whose runs are astronomically long: no iteration could evaluate those. */
 static void set_roughness(const bsw_improver *work, bsw_improvement *job, double gain,
                           double scale) {
     bsw_accuracy *accuracy = &job->accuracy;
+    const bool tolls = work->may_dawdle && !accuracy->margins;
     const double before = accuracy->rough;
-    accuracy->rough = greater(lesser(ROUGHNESS * gain, before / 2), 0x1p-8 * before);
-    if (!bsw_is_costly(&work->evaluation) || (accuracy->margins && gain == 0) ||
-        accuracy->rough < 16 * DBL_EPSILON * scale)
+    accuracy->rough =
+        greater(lesser(roughness(work) * gain, before / 2), tolls ? 0x1p-8 * before : 0);
+    if (!bsw_is_costly(&work->evaluation) || accuracy->rough < 16 * DBL_EPSILON * scale)
         accuracy->rough = 0;
-    accuracy->toll = accuracy->margins ? 0 : 4 * accuracy->rough;
+    accuracy->toll = tolls ? 4 * accuracy->rough : 0;
 }
 
 bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
@@ -234,7 +239,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     const double scale = largest_reward(job, states);
     bsw_accuracy *accuracy = &job->accuracy;
     bsw_descent descent = {.context = graph->context, .done = job->done, .share = job->share};
-    accuracy->rough = has_choice ? ROUGHNESS * scale : 0;
+    accuracy->rough = has_choice ? roughness(work) * scale : 0;
     for (int64_t state = 0; state < states; state++)
         work->highest[state] = -INFINITY;
     job->trap = (bsw_trap){0};

@@ -165,10 +165,11 @@ static void copy_pairs(const copier *copy, const int32_t *original) {
 bsw_status bsw_order(bsw_ordered *ordered, const bsw_model *model, double gamma, double toll,
                      const double *values, const bsw_context *context) {
     const int64_t states = model->state_count;
-    *ordered =
-        (bsw_ordered){bsw_blank_model(states, model->pair_count, model->row_count),
-                      new_zeros(states, sizeof(int32_t)), 0, new_zeros(states, sizeof(double))};
     int32_t *rank = new_zeros(states + 1, sizeof *rank);
+    *ordered = (bsw_ordered){.model = bsw_blank_model(states, model->pair_count, model->row_count),
+                             .original = new_zeros(states, sizeof(int32_t)),
+                             .rank = rank,
+                             .values = new_zeros(states, sizeof(double))};
     const bool complete = rank && ordered->model && ordered->original && ordered->values &&
                           rank_states(model, values, rank, ordered);
     if (complete) {
@@ -177,7 +178,6 @@ bsw_status bsw_order(bsw_ordered *ordered, const bsw_model *model, double gamma,
         for (int64_t place = 0; place < states; place++)
             ordered->values[place] = values[ordered->original[place]];
     }
-    free(rank);
     return complete ? BSW_OK : BSW_OUT_OF_MEMORY(context);
 }
 
@@ -189,5 +189,6 @@ void bsw_unorder(const bsw_ordered *ordered, double *values) {
 void bsw_ordered_free(bsw_ordered *ordered) {
     bsw_model_free(ordered->model);
     free(ordered->original);
+    free(ordered->rank);
     free(ordered->values);
 }

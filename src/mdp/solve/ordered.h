@@ -10,6 +10,7 @@
 typedef struct {
     bsw_model *model;
     int32_t *original; /* [states]: the number that each had */
+    int32_t *rank;     /* [states + 1]: the number that each has now */
     int64_t depth;     /* how many steps the search for that order went back */
     double *values;    /* [states] */
 } bsw_ordered;

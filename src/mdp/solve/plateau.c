@@ -87,8 +87,7 @@ static void mark_safe_pairs(const bsw_graph *graph, double top, double *values, 
 bsw_status bsw_head_for_top(const bsw_graph *graph, const bsw_plateau *plateau, int64_t *choice) {
     enum { FEW_STATES = 1024 }; /* rounds of improvement then cost less than this */
     const bsw_model *model = graph->model;
-    if (!(plateau->top > 0 && plateau->top < INFINITY) || model->state_count <= FEW_STATES ||
-        model->pair_count == model->state_count)
+    if (!(plateau->top > 0 && plateau->top < INFINITY) || model->state_count <= FEW_STATES)
         return BSW_OK;
     double *values = new_zeros(model->state_count + 1, sizeof *values);
     bool *safe = new_array(model->pair_count, sizeof *safe);
