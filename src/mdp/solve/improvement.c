@@ -2,6 +2,7 @@
 #include "mdp/solve/improvement.h"
 
 #include "mdp/model/progress.h"
+#include "mdp/solve/iteration.h"
 
 #include <string.h>
 
@@ -20,7 +21,8 @@ bsw_status bsw_improver_new(bsw_improver *improver, const bsw_graph *graph) {
     for (int64_t pair = 0; pair < graph->model->pair_count; pair++) {
         const double chance = chance_to_end(graph->model, pair);
         improver->always_ends &= chance > 0;
-        improver->may_dawdle |= chance < 0x1p-10 && !(graph->facts[pair].signs & LOSES);
+        improver->may_dawdle |= chance < 0x1p-10 && graph->model->mean_reward[pair] >=
+                                                        -0x1p-26 * graph->model->largest_reward;
     }
     return bsw_evaluation_new(&improver->evaluation, graph);
 }
@@ -107,8 +109,10 @@ static swept sweep(const bsw_improver *work, const bsw_improvement *job, bool ba
 
 /* Sweeps between evaluations carry an improvement far, for less than a solve. Returns the gain of
  * the first. */
-static double sweep_often(const bsw_improver *work, const bsw_improvement *job) {
+static double sweep_often(bsw_improver *work, const bsw_improvement *job) {
     enum { MOST_SWEEPS = 16 };
+    if (!work->is_ordered && work->always_ends) order_from_best(work, job->values);
+    if (!work->is_ordered) (void)order_states(work, job->choice);
     const swept first = sweep(work, job, false);
     for (int sweeps = 1; first.gain > 0 && sweeps < MOST_SWEEPS; sweeps++)
         if (sweep(work, job, sweeps % 2).changes <= first.changes / 8) break;
@@ -229,6 +233,20 @@ static void set_roughness(const bsw_improver *work, bsw_improvement *job, double
     accuracy->toll = tolls ? 4 * accuracy->rough : 0;
 }
 
+/* The iteration for discounted models has cheaper rounds, since it keeps no choice that must end,
+ * and is exact only in the size of the largest value. Its values lead to a nearly best choice. */
+static bsw_status run_ahead(const bsw_improver *work, const bsw_improvement *job, double goal) {
+    const bsw_model *model = work->graph->model;
+    const bsw_descent descent = {.context = work->graph->context, .goal = goal};
+    bool gave_up = false;
+    BSW_TRY(bsw_iterate_policies(model, 1, 0, job->values, &descent, &gave_up));
+    for (int64_t state = 0, best; state < model->state_count; state++) {
+        (void)best_lookahead(model, state, 1, job->values, NULL, &best);
+        if (best != NO_PAIR) job->choice[state] = best;
+    }
+    return BSW_OK;
+}
+
 bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     enum { MANY_ROUNDS = 4 };
     const double noise = 0x1p-40; /* a round that rises less than this share widens the margin */
@@ -253,10 +271,10 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
 
         work->in_desert = round >= MANY_ROUNDS && exact && work->evaluation.factoring.finished &&
                           !accuracy->margins;
-        if (!work->is_ordered && work->always_ends) order_from_best(work, job->values);
-        if (!work->is_ordered) (void)order_states(work, job->choice);
         memcpy(work->previous, job->choice, (size_t)states * sizeof *job->choice);
-        const double gain = sweep_often(work, job);
+        const bool runs_ahead = round == 0 && !exact && !accuracy->margins && !work->may_dawdle;
+        if (runs_ahead) BSW_TRY(run_ahead(work, job, 0x1p-30 * scale));
+        const double gain = runs_ahead ? 0x1p-48 * scale : sweep_often(work, job);
         if (gain == 0) memcpy(job->choice, work->previous, (size_t)states * sizeof *job->choice);
         if (gain == 0 && exact) return BSW_OK;
         set_roughness(work, job, gain, scale);

@@ -14,7 +14,7 @@ typedef struct {
     int32_t *distance, *order;
     bool is_ordered;
     bool always_ends; /* every pair may */
-    bool may_dawdle;  /* some pair loses nothing, and seldom ends */
+    bool may_dawdle;  /* some pair loses next to nothing, and seldom ends */
     bool in_desert;   /* see sweep */
 } bsw_improver;
 

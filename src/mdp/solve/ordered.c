@@ -144,7 +144,9 @@ BSW_INLINE void copy_pair(const copier *copy, int32_t state, int64_t pair, int64
         to->probability[row] = copy->gamma * visits * copy->merged[to->next[row]];
         copy->merged[to->next[row]] = 0;
     }
-    to->mean_reward[new_pair] = visits * (from->mean_reward[pair] - copy->toll);
+    to->mean_reward[new_pair] = worthless && from->mean_reward[pair] < 0
+                                    ? -DBL_MAX
+                                    : visits * (from->mean_reward[pair] - copy->toll);
     to->first_row[new_pair + 1] = end;
     to->most_rows = larger(to->most_rows, end - first);
 }
