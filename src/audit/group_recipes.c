@@ -22,12 +22,17 @@ static void add_score(group_moments *to, double score) {
 void bsw_form_groups(grouped_scores *data, const group_recipe *recipe) {
     const audit_steps *s = &data->entries;
     memset(data->groups, 0, (size_t)s->count * sizeof *data->groups);
+    memset(data->lines, 0, (size_t)line_count(data) * sizeof *data->lines);
     data->batch = (group_moments){0};
     for (int64_t index = 0; index < s->count; index++) {
         if (!is_live(s, index) && recipe->mask == MASK_KEPT) continue;
         const double score =
             is_live(s, index) || recipe->mask == MASK_UNUSED ? s->rewards[index] : 0;
-        add_score(group_of(data, recipe, index), score);
+        group_moments *group = group_of(data, recipe, index);
+        add_score(group, score);
+        if (data->weights)
+            group->weighted = with_member(group->weighted, score, data->weights[index]);
+        if (data->length < s->count) add_score(&data->lines[line_of(data, index)], score);
         add_score(&data->batch, score);
     }
     double most = 0;
@@ -36,7 +41,7 @@ void bsw_form_groups(grouped_scores *data, const group_recipe *recipe) {
         const group_moments *group = group_of(data, recipe, index);
         const double touch =
             fabs(s->rewards[index] - group->mean) / group->squares / group->largest;
-        if (!is_live(s, index) || !(touch > most)) continue;
+        if (!is_live(s, index) || s->theirs[index] == 0 || !(touch > most)) continue;
         most = touch;
         data->touchiest = index;
     }
@@ -53,6 +58,10 @@ static double centred(const grouped_scores *data, const group_recipe *recipe, in
     case LESS_SUM_OVER_OTHERS: return score - sum / others;
     case LESS_OTHERS_OVER_ALL: return score - (sum - score) / group->count;
     case LESS_MEAN_UNLESS_ALONE: return group->count == 1 ? score : score - group->mean;
+    case LESS_WEIGHTED_MEAN:
+    case LESS_OTHERS_WEIGHTED_MEAN:
+        return weighted_advantage(score, data->weights[index], group->weighted, group->count > 1,
+                                  (int)(recipe->baseline - LESS_WEIGHTED_MEAN));
     default: return score - group->mean;
     }
 }
@@ -61,8 +70,10 @@ static double spread_of(const grouped_scores *data, const group_recipe *recipe, 
     const spread_kind kind = recipe->spread;
     const bool of_batch = kind == OVER_BATCH_STD || kind == OVER_BATCH_POPULATION_STD;
     const group_moments *of = of_batch ? &data->batch : group_of(data, recipe, index);
+    if (kind >= OVER_LINE_STD) of = &data->lines[line_of(data, index)];
     if (of->count == 1) return 1;
-    const bool is_population = kind == OVER_POPULATION_STD || kind == OVER_BATCH_POPULATION_STD;
+    const bool is_population = kind == OVER_POPULATION_STD || kind == OVER_BATCH_POPULATION_STD ||
+                               kind == OVER_LINE_POPULATION_STD;
     const double variance = of->squares / (of->count - !is_population);
     return kind == OVER_VARIANCE ? variance : sqrt(variance);
 }

@@ -4,6 +4,8 @@
 #define BSW_AUDIT_GROUP_RECIPES_H
 
 #include "audit/precision.h"
+#include "cpu/vector.h"
+#include "walks/weighing.h"
 
 typedef enum { GROUPS_AS_GIVEN, GROUPS_IN_RUNS, GROUPS_INTERLEAVED } grouping;
 typedef enum { MASK_KEPT, MASK_UNUSED, MASK_ZEROES_SCORES, MASK_USES } mask_use;
@@ -16,6 +18,8 @@ typedef enum {
     LESS_SUM_OVER_OTHERS,
     LESS_OTHERS_OVER_ALL,
     LESS_MEAN_UNLESS_ALONE,
+    LESS_WEIGHTED_MEAN, /* these two only if there are weights */
+    LESS_OTHERS_WEIGHTED_MEAN,
     BASELINES
 } baseline_kind;
 
@@ -26,6 +30,8 @@ typedef enum {
     OVER_POPULATION_STD,
     OVER_BATCH_POPULATION_STD,
     OVER_VARIANCE,
+    OVER_LINE_STD, /* these two only if there are several lines */
+    OVER_LINE_POPULATION_STD,
     SPREADS
 } spread_kind;
 
@@ -50,17 +56,28 @@ typedef struct {
 
 typedef struct {
     double count, mean, squares, largest;
+    weighing weighted;
 } group_moments;
 
 typedef struct {
-    audit_steps entries; /* the scores are its rewards */
-    const int64_t *ids;  /* from 0, and each less than the count */
+    audit_steps entries;   /* the scores are its rewards */
+    const int64_t *ids;    /* from 0, and each less than the count */
+    const double *weights; /* or NULL */
+    int64_t length, width; /* of the lines, as in bsw_group_job */
     audit_precision precision;
 
     /* Of the groups that bsw_form_groups formed last. */
-    group_moments *groups, batch;
+    group_moments *groups, *lines, batch;
     int64_t touchiest; /* the entry that eps changes most; or -1 */
 } grouped_scores;
+
+static inline int64_t line_count(const grouped_scores *data) {
+    return data->entries.count ? data->entries.count / data->length : 0;
+}
+
+static inline int64_t line_of(const grouped_scores *data, int64_t index) {
+    return index / data->width / data->length * data->width + index % data->width;
+}
 
 void bsw_form_groups(grouped_scores *data, const group_recipe *recipe);
 

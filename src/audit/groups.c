@@ -31,13 +31,9 @@ static int compare_members(const void *a, const void *b) {
 }
 
 /* Of the scores in C order. With an axis, each line has groups of its own. */
-static int64_t *number_groups(const bsw_call *call, int64_t count) {
+static int64_t *number_groups(const bsw_call *call, const grouped_scores *data) {
     const bsw_array *groups = &call->args->groups;
-    const bool has_axis = call->args->axis.type;
-    const int64_t length = has_axis ? call->lead->shape[call->axis] : count;
-    int64_t width = 1;
-    for (int axis = call->axis + 1; has_axis && axis < call->lead->ndim; axis++)
-        width *= call->lead->shape[axis];
+    const int64_t count = data->entries.count;
     bsw_walk walk;
     bsw_flat flat;
     bsw_walk_in_c_order(&walk, groups->type == BSW_SCALAR ? call->lead : groups);
@@ -45,8 +41,8 @@ static int64_t *number_groups(const bsw_call *call, int64_t count) {
     member *members = calloc((size_t)count + 1, sizeof *members);
     int64_t *ids = members ? calloc((size_t)count + 1, sizeof *ids) : NULL;
     for (int64_t index = 0; ids && index < count; index++) {
-        const int64_t at = index / width % length;
-        members[index] = (member){index - at * width,
+        const int64_t at = index / data->width % data->length;
+        members[index] = (member){line_of(data, index),
                                   groups->type == BSW_SCALAR
                                       ? at / whole_or(groups, 1)
                                       : read_whole(flat.type, flat.data, flat_offset(&flat, at)),
@@ -71,7 +67,7 @@ static double *copy_numbers(const bsw_array *array, const bsw_walk *walk, int64_
 }
 
 /* Free it after a failure too. */
-static bool load(grouped_scores *data, const bsw_call *call, const bsw_array *result) {
+static bool copy_data(grouped_scores *data, const bsw_call *call, const bsw_array *result) {
     audit_steps *s = &data->entries;
     bsw_walk walk;
     bsw_flat flags;
@@ -79,14 +75,22 @@ static bool load(grouped_scores *data, const bsw_call *call, const bsw_array *re
     s->judged_end = s->count = element_count(call->lead);
     s->rewards = copy_numbers(call->lead, &walk, s->count);
     s->theirs = copy_numbers(result, &walk, s->count);
-    data->ids = number_groups(call, s->count);
+    const bool has_axis = call->args->axis.type, has_weights = call->args->weights.type;
+    data->length = has_axis ? call->lead->shape[call->axis] : s->count;
+    data->width = 1;
+    for (int axis = call->axis + 1; has_axis && axis < call->lead->ndim; axis++)
+        data->width *= call->lead->shape[axis];
+    data->weights = has_weights ? copy_numbers(&call->args->weights, &walk, s->count) : NULL;
+    data->lines = calloc((size_t)line_count(data) + 1, sizeof *data->lines);
+    data->ids = number_groups(call, data);
     data->groups = calloc((size_t)s->count + 1, sizeof *data->groups);
     uint8_t *mask = calloc((size_t)s->count + 1, 1);
     s->mask = mask;
     bsw_flatten(&flags, &call->args->mask, &walk);
     for (int64_t index = 0; mask && index < s->count; index++)
         mask[index] = !call->args->mask.type || read_flat(&flags, index) != 0;
-    return s->rewards && s->theirs && data->ids && data->groups && mask;
+    return s->rewards && s->theirs && data->ids && data->groups && data->lines && mask &&
+           (data->weights || !has_weights);
 }
 
 static bool has_masked(const audit_steps *s) { return memchr(s->mask, 0, (size_t)s->count); }
@@ -99,6 +103,8 @@ static void try_recipes(group_audit *what, group_recipe recipe) {
         recipe.spread = choice / BASELINES % SPREADS;
         recipe.eps_use = choice / BASELINES / SPREADS;
         recipe.eps = right->eps;
+        if (recipe.baseline >= LESS_WEIGHTED_MEAN && !what->data.weights) continue;
+        if (recipe.spread >= OVER_LINE_STD && line_count(&what->data) < 2) continue;
         const bool is_of_batch =
             recipe.spread == OVER_BATCH_STD || recipe.spread == OVER_BATCH_POPULATION_STD;
         if (recipe.baseline == LESS_BATCH_MEAN && is_of_batch) continue; /* that is one group */
@@ -155,14 +161,19 @@ static void add_recipe(const group_audit *what, const group_recipe *used, whole_
         [LESS_BATCH_MEAN] = "the mean of the whole batch",
         [LESS_SUM_OVER_OTHERS] = "the sum of all n scores over n - 1",
         [LESS_OTHERS_OVER_ALL] = "the sum of the other scores over n",
-        [LESS_MEAN_UNLESS_ALONE] = "0 for a group of one"};
+        [LESS_MEAN_UNLESS_ALONE] = "0 for a group of one",
+        [LESS_WEIGHTED_MEAN] = "the group's weighted mean",
+        [LESS_OTHERS_WEIGHTED_MEAN] = "the weighted mean of the group's other scores"};
     static const char *const spreads[SPREADS] = {
         [OVER_STD] = "the group's sample standard deviation (ddof = 1)",
         [OVER_BATCH_STD] = "the whole batch's sample standard deviation",
         [OVER_NOTHING] = "1",
         [OVER_POPULATION_STD] = "the group's population standard deviation (ddof = 0)",
         [OVER_BATCH_POPULATION_STD] = "the whole batch's population standard deviation",
-        [OVER_VARIANCE] = "the group's variance"};
+        [OVER_VARIANCE] = "the group's variance",
+        [OVER_LINE_STD] = "the sample standard deviation of the line along the axis",
+        [OVER_LINE_POPULATION_STD] =
+            "the population standard deviation of the line along the axis"};
     const group_recipe *right = &what->right;
     const bsw_finding *at = &what->at;
     const int64_t count = what->data.entries.count;
@@ -264,22 +275,18 @@ static void judge(group_audit *what, const bsw_array *right, whole_verdict *v) {
     }
 }
 
-/* The recipes have no weights, and one batch. */
-static bsw_status check_has_recipe(const bsw_call *call, bsw_scaling scaling) {
-    const char *refused = NULL;
-    if (call->args->weights.type) refused = "weights";
-    if (scaling.ddof > 1) refused = "a ddof above 1";
-    if (scaling.scale == BSW_SCALE_BATCH && call->args->axis.type && call->lead->ndim > 1)
-        refused = "the batch's scale together with axis";
-    if (!refused) return BSW_OK;
-    return BSW_FAIL(&call->context, BSW_BAD_VALUE,
-                    "an audit does not cover %s: compare your result with that of group_advantages",
-                    refused);
-}
-
-static spread_kind spread_for(bsw_scaling scaling) {
-    if (scaling.ddof > 0 || scaling.scale == BSW_SCALE_NONE) return (spread_kind)scaling.scale;
-    return scaling.scale == BSW_SCALE_STD ? OVER_POPULATION_STD : OVER_BATCH_POPULATION_STD;
+static group_recipe right_recipe(const grouped_scores *data, bsw_scaling scaling) {
+    const bool of_sample = scaling.ddof > 0;
+    spread_kind spread = of_sample ? OVER_STD : OVER_POPULATION_STD;
+    if (scaling.scale == BSW_SCALE_NONE) spread = OVER_NOTHING;
+    if (scaling.scale == BSW_SCALE_BATCH && line_count(data) > 1) {
+        spread = of_sample ? OVER_LINE_STD : OVER_LINE_POPULATION_STD;
+    } else if (scaling.scale == BSW_SCALE_BATCH) {
+        spread = of_sample ? OVER_BATCH_STD : OVER_BATCH_POPULATION_STD;
+    }
+    const int baseline = (data->weights ? LESS_WEIGHTED_MEAN : LESS_MEAN) + scaling.baseline;
+    return (group_recipe){
+        .baseline = (baseline_kind)baseline, .spread = spread, .eps = scaling.eps};
 }
 
 bsw_status bsw_audit_groups(const bsw_array *result, const bsw_args *args, uint32_t options,
@@ -287,7 +294,9 @@ bsw_status bsw_audit_groups(const bsw_array *result, const bsw_args *args, uint3
     bsw_call call;
     bsw_scaling scaling;
     BSW_TRY(bsw_open_groups(&call, &scaling, args, context));
-    BSW_TRY(check_has_recipe(&call, scaling));
+    if (scaling.ddof > 1)
+        return BSW_FAIL(&call.context, BSW_BAD_VALUE, "ddof is %s, expected 0 or 1 in an audit",
+                        bsw_number_phrase(scaling.ddof).text);
     if (result->type != BSW_SCALAR) BSW_TRY(bsw_check_view(result, "result", &call.context));
     if (is_single(result) || !same_shape(result, call.lead))
         return BSW_FAIL(&call.context, BSW_BAD_VALUE,
@@ -297,12 +306,11 @@ bsw_status bsw_audit_groups(const bsw_array *result, const bsw_args *args, uint3
     const bsw_array right = {
         numbers, bsw_result_type(call.args), call.lead->ndim, call.lead->shape, NULL, 0};
     const bsw_status status = numbers ? bsw_group_advantages(call.args, &right, context) : BSW_OK;
-    group_audit what = {.right = {.baseline = (baseline_kind)scaling.baseline,
-                                  .spread = spread_for(scaling),
-                                  .eps = scaling.eps}};
+    group_audit what = {0};
     whole_verdict *v = numbers && status == BSW_OK ? bsw_new_verdict() : NULL;
-    if (v) v->failed = !load(&what.data, &call, result);
+    if (v) v->failed = !copy_data(&what.data, &call, result);
     if (v && !v->failed) {
+        what.right = right_recipe(&what.data, scaling);
         what.data.precision = bsw_find_precision(&what.data.entries, call.args, result->type,
                                                  options & BSW_AUDIT_FROM_TEXT);
         judge(&what, &right, v);
@@ -310,7 +318,9 @@ bsw_status bsw_audit_groups(const bsw_array *result, const bsw_args *args, uint3
     bsw_verdict *made = v ? bsw_finish_verdict(v, call.lead, "score") : NULL;
     bsw_free_audit_steps(&what.data.entries);
     free((void *)what.data.ids);
+    free((void *)what.data.weights);
     free(what.data.groups);
+    free(what.data.lines);
     free(numbers);
     if (status != BSW_OK) return status;
     if (!made) return BSW_FAIL(&call.context, BSW_NO_MEMORY, "out of memory");

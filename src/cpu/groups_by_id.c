@@ -232,8 +232,10 @@ static standard weighted_mean(const bsw_group_row *row, bsw_type type) {
 }
 
 /* Sums from 0 have digits to spare for float32. Those of float64 are taken again from the mean.
- * The rows start at 0, and get their factors from `spreads` if there is a scale. */
-static void weigh_groups(const table *groups, const bsw_group_row *spreads) {
+ * The rows start at 0, and get their factors from `spreads` if there is a scale. False if a
+ * group is so light that products may have underflowed, which its equal scores would not survive.
+ */
+static bool weigh_groups(const table *groups, const bsw_group_row *spreads) {
     const bsw_group_job *job = groups->job;
     const bsw_type type = working_type(&job->entries);
     bsw_group_row *rows = groups->rows;
@@ -244,11 +246,14 @@ static void weigh_groups(const table *groups, const bsw_group_row *spreads) {
         run_pass(bsw_group_kernels()->weigh, groups, 0, job->entries.count);
     }
     for (int64_t at = 0; at < groups->capacity; at++) {
+        const double weight = rows[at].weighted.weight;
+        if (weight > 0 && weight < 0x1p-200) return false;
         standard by = weighted_mean(&rows[at], type);
         if (job->scaling.scale != BSW_SCALE_NONE) by.factor = spreads[at].by.factor;
-        if (rows[at].weighted.weight == 0) by.factor = 0;
+        if (weight == 0) by.factor = 0;
         rows[at].by = by;
     }
+    return true;
 }
 
 static bool standardize_table(table *groups, int64_t threads) {
@@ -264,7 +269,10 @@ static bool standardize_table(table *groups, int64_t threads) {
     if (job->weights.type) {
         if (needs_sums && !allocate_rows(&final, groups->capacity, false)) return false;
         final.ids = groups->ids;
-        weigh_groups(&final, groups->rows);
+        if (!weigh_groups(&final, groups->rows)) {
+            free(final.allocation);
+            return bsw_standardize_by_line(job, threads);
+        }
     }
     bsw_run_tasks(write_entries, &final, job->entries.count, BATCH,
                   bsw_threads_for(job->entries.count, threads));

@@ -41,6 +41,28 @@ static void test_outliers_at_the_ends(void) {
     }
 }
 
+/* The same in two lines, of which the second has no outlier; and then with weights. */
+static void test_outliers_in_one_line(void) {
+    enum { LENGTH = 100000 };
+    static double scores[2 * LENGTH], out[2 * LENGTH];
+    static expectation expected[2 * LENGTH];
+    const double one = 1;
+    for (int i = 0; i < 2 * LENGTH; i++)
+        scores[i] = i == 0 ? 1e9 : i % 4 == 1 ? 0.3 : 0.1;
+    bsw_args args = *BSW_ARGS(.scores = BSW_ARRAY(scores, BSW_FLOAT64, LENGTH, 2),
+                              .groups = BSW_NUMBER(LENGTH), .axis = BSW_NUMBER(0));
+    const bsw_array weights[] = {{0}, BSW_ARRAY(&one, BSW_FLOAT64, 1, 1)};
+    for (size_t i = 0; i < COUNT(weights); i++) {
+        args.weights = weights[i];
+        CHECK(bsw_group_advantages(&args, &BSW_ARRAY(out, BSW_FLOAT64, LENGTH, 2), NULL) == BSW_OK,
+              "refused");
+        expect_group_advantages(&args, expected);
+        for (int at = 0; at < 4; at++)
+            CHECK(fabs(out[at] - expected[at].value) <= 1e-10 * expected[at].size,
+                  "weights %zu: %.17g, expected %.17g", i, out[at], expected[at].value);
+    }
+}
+
 static void check_refused(int which, const bsw_args *args, bsw_status expected, const char *words) {
     double out[2] = {7, 7};
     char message[512];
@@ -110,6 +132,7 @@ int main(void) {
     start_test();
     test_refusals();
     test_outliers_at_the_ends();
+    test_outliers_in_one_line();
     for (const reduction *which = reductions; which < reductions + REDUCTION_COUNT; which++) {
         for (size_t i = 0; i < COUNT(families); i++)
             test_against_reference(which, &families[i]);

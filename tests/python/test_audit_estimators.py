@@ -182,9 +182,24 @@ def test_groups_along_an_axis_and_of_a_population(groups, rng):
     assert faults(audit("group_advantages", right, **call | {"ddof": 1})) == {"wrong_spread"}
     flat = backsweep.group_advantages(call["scores"], 6, ddof=0)
     assert faults(audit("group_advantages", flat, **call)) == {"wrong_groups"}
-    for more in {"weights": np.ones((1, 8, 1))}, {"ddof": 2}, {"scale": "batch"}:
-        with pytest.raises(ValueError, match="an audit does not cover"):
-            audit("group_advantages", right, **call | more)
+    with pytest.raises(ValueError, match="ddof is 2"):
+        audit("group_advantages", right, **call | {"ddof": 2})
+
+
+@pytest.mark.parametrize("ddof", [0, 1])
+@pytest.mark.parametrize("baseline", ["mean", "leave_one_out"])
+def test_groups_with_weights_and_the_scale_of_each_line(baseline, ddof, rng):
+    call = {"scores": rng.normal(size=(8, 3)), "groups": 4, "axis": 0, "scale": "batch"}
+    call |= {"weights": rng.integers(3, size=(8, 3)), "baseline": baseline, "ddof": ddof}
+
+    def found(result):
+        return faults(audit("group_advantages", result, **call))
+
+    assert audit("group_advantages", backsweep.group_advantages(**call), **call).ok
+    assert found(backsweep.group_advantages(**call | {"weights": None})) == {"wrong_baseline"}
+    centred = backsweep.group_advantages(**call | {"scale": None})
+    assert found(centred / (call["scores"].std(ddof=ddof) + 1e-6)) == {"wrong_spread"}
+    assert found(centred / (call["scores"].std(axis=0, ddof=ddof) + 0.01)) == {"wrong_eps"}
 
 
 def test_a_probe_of_groups_has_ids_out_of_order_and_equal_scores():

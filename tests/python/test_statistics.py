@@ -70,6 +70,7 @@ def test_a_large_mean_costs_no_digits_and_a_nan_shows():
         (lambda: whiten([1], moments=(None, None, None)), TypeError, "None"),
         (lambda: whiten([1], moments=(-1, 0, 1)), ValueError, "count of -1"),
         (lambda: whiten([1], moments=(2, np.ones(1), 1)), ValueError, "mean has shape"),
+        (lambda: merge_moments((2, np.ones(2), 1)), ValueError, r"shape \[2\]"),
         (lambda: merge_moments((2, 0, -1)), ValueError, "m2 of -1"),
         (lambda: merge_moments([moments([1])] * 2), TypeError, "Moments"),
         (lambda: merge_moments([moments([1])] * 3), TypeError, "Moments"),
@@ -86,8 +87,16 @@ def test_refusals(call, error, words):
         call()
 
 
+@pytest.mark.parametrize("groups", [3, [5, 5, 5]])
+@pytest.mark.parametrize(("score", "weight"), [(0.7, 1e-320), (1e-30, 1e-300), (1e15 / 7, 0.1)])
+def test_equal_scores_give_zeros_at_any_weight(groups, score, weight):
+    weights = weight * np.array([1, 2, 1.0])
+    assert not backsweep.group_advantages([score] * 3, groups, weights=weights).any()
+
+
 def whitened_by_both(x, y):
-    return whiten(x, moments=merge_moments(moments(x), moments(y, mask=y > 0), (2, 0.5, 1)))
+    earlier = merge_moments((2.0, 0.5, 1.0))
+    return whiten(x, moments=merge_moments(moments(x), moments(y, mask=y > 0), earlier, (1, 2, 0)))
 
 
 def test_moments_compile(torch, rng):

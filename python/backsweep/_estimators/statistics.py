@@ -32,7 +32,10 @@ def _check_triple(value: Any, name: str) -> None:
 
 def _stacked(numbers: list[Any]) -> Array:
     if _FLOATS.issuperset(map(type, numbers)):
-        return np.fromiter(numbers, float)
+        return np.array(numbers, float)
+    for number in numbers:
+        if getattr(number, "ndim", 0):
+            raise ValueError(f"a moment has shape {list(number.shape)}, expected a number")
     arrays = [number for number in numbers if not isinstance(number, _ON_HOST)]
     adapter = adapter_of(arrays[0] if arrays else None)
     if not (arrays and adapter.owns(arrays[0])):
