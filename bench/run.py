@@ -37,6 +37,7 @@ SECTIONS = {
     "solve": "optimal values of large models, against QuantEcon",
     "undiscounted": "optimal values at gamma 1, against Storm",
     "scaling": "solve on ten times the states",
+    "longrun": "average reward on ten times the states",
     "simulate": "runs of a small model, against NumPy",
     "annotate": "a table of ten million steps, against pandas and Polars",
     "logs": "the command against pandas",
