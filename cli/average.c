@@ -2,6 +2,7 @@
 #include "output.h"
 #include "problem.h"
 #include "proven_values.h"
+#include "terminal.h"
 
 #include <backsweep/longrun.h>
 #include <stdlib.h>
@@ -44,7 +45,10 @@ static bool compute(answer *a, const options *given, bsw_report *report) {
                                    .gains = bsw_vector(a->gains, BSW_FLOAT64, states),
                                    .bias = bsw_vector(a->bias, BSW_FLOAT64, states),
                                    .policy = bsw_vector(a->actions, BSW_INT64, states)};
-    if (!succeeded(p, bsw_average(&args, &results, &p->context), report)) return false;
+    watch_bound(&results.error_bound);
+    const bsw_status status = bsw_average(&args, &results, &p->context);
+    watch_bound(NULL);
+    if (!succeeded(p, status, report)) return false;
     a->bound = results.error_bound;
     a->every_digit = needs_every_digit(a->gains, *states, given->tol, &a->bound);
     return true;

@@ -47,6 +47,7 @@ typedef struct bsw_longrun_results {
  * with a policy whose own gains are also within error_bound. That policy's bias h solves
  * g + h = r + P h, and has a stationary mean of 0 in each recurrent class. An error_bound above tol
  * is a failure, BSW_NOT_PROVEN, and so is a bias that is wanted and too large for float64.
+ * Progress shows the bound reached, as in bsw_evaluate.
  * Needs model. Takes policy, tol and minimize. Gives gains, bias, policy and error_bound. */
 BSW_API bsw_status bsw_average(const bsw_longrun_args *args, bsw_longrun_results *results,
                                const bsw_context *context);

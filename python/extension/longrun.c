@@ -22,6 +22,7 @@ static PyObject *run(longrun_call *function, PyObject *arguments) {
 
     model_call call;
     bsw_begin_model_call(&call, show_progress);
+    if (function == bsw_average) call.bound = &results.error_bound;
     bool ok = (!args.policy || bsw_borrow_policy(&call, policy_arrays, &policy)) &&
               BORROW_INPUT(&call, inputs, args, tol) && BORROW_INPUT(&call, inputs, args, gamma) &&
               BORROW_INPUT(&call, inputs, args, start) &&

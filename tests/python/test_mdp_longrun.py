@@ -123,3 +123,17 @@ def test_a_slightly_better_goal_is_worth_any_journey(length, absorbing):
     best = mdp.average(two_goals(length, 1 + 1e-7, absorbing), tol=1e-12)
     assert abs(best.gains - 4 / 7 * (1 + 1e-7)).max() <= best.error_bound
     assert abs(best.bias).max() < 2 * length
+
+
+def test_a_long_chain_with_many_wells(rng):
+    """Near-sighted policies stay by a good stretch of rewards, and never find the best one."""
+    length, rewards = 4000, rng.random((4000, 2))
+    steps = np.clip(np.arange(length)[:, None] + [-1, 1], 0, length - 1)
+    chances = np.array([[0.7, 0.3], [0.3, 0.7]])
+    rows = [
+        (s, a, int(steps[s, way]), chances[a, way], rewards[s, a])
+        for s, a, way in np.ndindex(length, 2, 2)
+    ]
+    best = mdp.average(mdp.Model.from_rows(rows))
+    gaps = (rewards + best.bias[steps] @ chances).max(1) - best.bias
+    np.testing.assert_allclose(gaps, best.gains, rtol=0, atol=1e-9)

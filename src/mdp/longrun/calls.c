@@ -194,7 +194,13 @@ static bsw_status carry_out(longrun_call *call, const bsw_longrun_args *args) {
     call->args = *args;
     BSW_TRY(read_args(call));
     BSW_TRY(check_outputs(call));
-    return call->verb == AVERAGE ? average(call) : count_visits(call);
+    if (call->verb != AVERAGE) return count_visits(call);
+    double *bound = call->problem.bound_reached = &call->results->error_bound;
+    const double callers = *bound;
+    *bound = INFINITY;
+    const bsw_status status = average(call);
+    if (status != BSW_OK) *bound = callers;
+    return status;
 }
 
 static bsw_status run(verb what, const bsw_longrun_args *args, bsw_longrun_results *results,

@@ -81,12 +81,22 @@ static bsw_status make_model(const bsw_graph *graph, const bsw_derived *derived,
     return status;
 }
 
+/* The share done of one solve says nothing of the whole work. */
+static int report_no_share(void *data, double fraction) {
+    (void)fraction;
+    const bsw_context *context = data;
+    return context->progress(context->progress_data, 0);
+}
+
 bsw_status bsw_solve_derived(const bsw_graph *graph, const bsw_derived *derived,
                              bsw_answer *answer) {
     bsw_model *model = NULL;
     BSW_TRY(make_model(graph, derived, &model));
+    bsw_context outer = *graph->context, context = outer;
+    context.progress = outer.progress ? report_no_share : NULL;
+    context.progress_data = &outer;
     const bsw_problem problem = {
-        .model = model, .gamma = derived->gamma, .tol = derived->tol, .context = graph->context};
+        .model = model, .gamma = derived->gamma, .tol = derived->tol, .context = &context};
     memset(answer->values, 0, (size_t)model->state_count * sizeof *answer->values);
     const bsw_status status = derived->gamma == 1 ? bsw_answer_by_components(&problem, NULL, answer)
                                                   : bsw_answer_discounted(&problem, answer);

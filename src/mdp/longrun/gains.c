@@ -157,6 +157,7 @@ static bsw_status allow_for_wells(evaluation *work, bool needs_gain) {
     bool tied;
     BSW_TRY(solve_wells(work, needs_gain, &tied));
     if (tied) return BSW_OK;
+    found->has_wells = true;
     if (first == SOLVED) {
         for (int32_t place = 0; place < classes->size; place++) {
             found->bias.high[classes->states[place]] = work->saved.high[place];
@@ -292,6 +293,7 @@ static bsw_status evaluate(evaluation *work, const bsw_problem *problem) {
     work->saved = (bsw_wide){work->shares + states, work->shares + 2 * states};
     found->outcome = SOLVED;
     found->error_bound = 0;
+    found->has_wells = false;
     for (int32_t number = 0; number < classes->count; number++) {
         BSW_TRY(bsw_open_class(classes, number));
         work->posed = false;

@@ -8,6 +8,7 @@
 typedef struct {
     bsw_wide gains, bias;
     bool *recurrent;
+    bool has_wells;     /* that gain differently: states of one class that runs hardly ever leave */
     double error_bound; /* of the gains' high parts */
 
     /* A bias that could not be found is NaN, or only shows the way to a better policy. This is

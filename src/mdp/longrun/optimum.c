@@ -7,6 +7,7 @@
  * more than d, and w >= P w for all pairs, no policy gains more than w + d. */
 #include "mdp/longrun/derived.h"
 #include "mdp/longrun/gains.h"
+#include "mdp/model/progress.h"
 
 #include <string.h>
 
@@ -23,6 +24,7 @@ typedef struct {
 
     double *reachable; /* [states]: w, the best mean of the classes' gains that a policy reaches */
     double reachable_error;
+    int64_t too_slow; /* as in the answer that gave it */
 
     int64_t *choice, *best_choice; /* [states] */
     bsw_wide potential;            /* [states + 1]: the sum of discounted values */
@@ -31,6 +33,7 @@ typedef struct {
 
     double *rewards; /* [pairs], of a derived model */
     bsw_answer answer;
+    bsw_descent descent; /* of the bound */
 } search;
 
 /* They are the idle loops of the same model with no rewards. */
@@ -68,7 +71,7 @@ static double error_bound(const search *work) {
         shortfall = greater(work->reachable[state] - work->found->gains.high[state], shortfall);
     }
     const double above = (excess + shortfall + 2 * work->reachable_error) * (1 + 4 * DBL_EPSILON);
-    return fmax(above, work->found->error_bound);
+    return isnan(above) ? INFINITY : fmax(above, work->found->error_bound);
 }
 
 static bsw_status evaluate_choice(const search *work) {
@@ -102,6 +105,7 @@ static bsw_status find_reachable(search *work, double least, double greatest) {
     BSW_TRY(bsw_solve_derived(&work->graph, &stopping, &work->answer));
     for (int64_t state = 0; state < work->states; state++)
         work->reachable[state] = work->answer.values[state] - lift;
+    work->too_slow = work->answer.too_slow;
     work->reachable_error = work->answer.error_bound + DBL_EPSILON * fmax(-least, greatest);
     return BSW_OK;
 }
@@ -155,7 +159,7 @@ static bsw_status look_ahead(search *work, double noise) {
         greatest = greater(work->rewards[pair], greatest);
     /* Advantages are scaled to at most 1, so that their sums stay in range. */
     const double scale = fmax(greatest - least, DBL_MIN);
-    const double toll = fmax(noise / 2, 0x1p-24 * greatest) / scale;
+    const double toll = fmax(noise / 2, 0x1p-16 * greatest) / scale;
     if (!isfinite(scale)) {
         return BSW_FAIL(work->problem.context, BSW_NOT_PROVEN,
                         "the differences between the rewards are too large for float64");
@@ -174,7 +178,6 @@ static bsw_status look_ahead(search *work, double noise) {
         work->answer.values[state] *= scale;
         if (work->answer.choice[state] != NO_PAIR) work->choice[state] = work->answer.choice[state];
     }
-    work->horizon = fmin(16 * work->horizon, 0x1p32);
     return BSW_OK;
 }
 
@@ -204,16 +207,13 @@ static double find_advantages(const search *work, double *noise) {
     return greatest;
 }
 
-/* An implicit step of value iteration. It gives the first policy, and upper bounds where a bias is
- * too large to give them. `gains` is any guess at those. */
-static bsw_status advance_potential(search *work, const double *gains, bool staying) {
+/* An implicit step of value iteration within the end components. It gives upper bounds where a bias
+ * is too large to give them. */
+static bsw_status advance_potential(search *work) {
     for (int64_t pair = 0; pair < work->graph.model->pair_count; pair++) {
-        const int32_t state = work->graph.facts[pair].state;
-        if (!staying || work->stays[pair])
-            work->rewards[pair] =
-                wide_gap(&work->graph, pair, 1, work->potential).value - gains[staying ? state : 0];
-        else
-            work->rewards[pair] = NAN;
+        const double gain = work->found->gains.high[work->graph.facts[pair].state];
+        work->rewards[pair] =
+            work->stays[pair] ? wide_gap(&work->graph, pair, 1, work->potential).value - gain : NAN;
     }
     /* A state that can stay starts from a pair that does. */
     for (int64_t pair = 0; pair < work->graph.model->pair_count; pair++) {
@@ -229,16 +229,43 @@ static bsw_status advance_potential(search *work, const double *gains, bool stay
     return BSW_OK;
 }
 
+/* Where the answer has no choice, heads for the states where it has, if the allowed pairs can. */
+static bsw_status gather_runs(const search *work, const bool *allowed) {
+    BSW_TRY(bsw_steer_to_chosen(&work->graph, allowed, work->answer.choice));
+    for (int64_t state = 0; state < work->states; state++)
+        if (work->answer.choice[state] != NO_PAIR) work->choice[state] = work->answer.choice[state];
+    return BSW_OK;
+}
+
+/* Heads for the greatest reward. Improvement would spread news of it a few states a round. */
 static bsw_status choose_first(search *work) {
     const bsw_model *model = work->graph.model;
-    double least = INFINITY;
+    double greatest = -INFINITY;
     for (int64_t state = 0; state < work->states; state++) {
-        least = lesser(best_lookahead(model, state, 0, NULL, NULL, &work->choice[state]), least);
+        greatest =
+            greater(best_lookahead(model, state, 0, NULL, NULL, &work->choice[state]), greatest);
         work->reachable[state] = -INFINITY;
     }
+    for (int64_t state = 0; state < work->states; state++) {
+        const int64_t pair = work->choice[state];
+        work->answer.choice[state] = model->mean_reward[pair] == greatest ? pair : NO_PAIR;
+    }
     lower_upper_bounds(work, work->potential);
-    /* The end has a reward of 0, which cannot be shifted. */
-    return advance_potential(work, work->problem.model->can_end ? &(double){0} : &least, false);
+    return gather_runs(work, NULL);
+}
+
+/* Likewise heads for the best well, where the bias is near its greatest. */
+static bsw_status drain_wells(const search *work) {
+    const double *bias = work->found->bias.high;
+    double least = INFINITY, greatest = -INFINITY;
+    for (int64_t state = 0; state < work->states; state++) {
+        least = lesser(bias[state], least);
+        greatest = greater(bias[state], greatest);
+    }
+    const double rim = greatest - 0x1p-10 * (greatest - least);
+    for (int64_t state = 0; state < work->states; state++)
+        work->answer.choice[state] = bias[state] >= rim ? work->choice[state] : NO_PAIR;
+    return gather_runs(work, work->stays);
 }
 
 /* Rounding could make improvements go round for ever, but not set records for ever. */
@@ -260,13 +287,20 @@ static void note_round(records *past, const search *work, double advantage, doub
     past->bound = fmin(bound, past->bound);
 }
 
+static bsw_status report_bound(search *work, double bound) {
+    if (isinf(work->descent.first_error)) work->descent.first_error = bound;
+    bsw_note_gap(&work->descent, bound);
+    return bsw_report_descent(&work->descent, bound);
+}
+
 static bsw_status iterate(search *work) {
     enum { MOST_IDLE_ROUNDS = 8 };
     const double tol = work->problem.tol;
     const size_t bytes = (size_t)work->states * sizeof *work->choice;
     records past = {.total_gain = -INFINITY, .advantage = INFINITY, .bound = INFINITY};
+    double earlier = INFINITY; /* advantage */
     BSW_TRY(choose_first(work));
-    for (;;) {
+    for (bool drained = false;;) {
         BSW_TRY(evaluate_choice(work));
         BSW_TRY(improve_gains(work));
         double noise;
@@ -283,8 +317,19 @@ static bsw_status iterate(search *work) {
             BSW_TRY(evaluate_choice(work));
             return improve_gains(work);
         }
-        BSW_TRY(advantage > noise ? look_ahead(work, noise)
-                                  : advance_potential(work, work->found->gains.high, true));
+        BSW_TRY(report_bound(work, past.bound));
+        drained = !drained && work->found->has_wells && bound > tol && past.idle_rounds < 2;
+        if (drained) {
+            BSW_TRY(drain_wells(work));
+            continue;
+        }
+        /* A long look ahead is costly, so it lengthens only when rounds achieve little. */
+        if (advantage <= noise || advantage > earlier / 16)
+            work->horizon = fmin(16 * work->horizon, 0x1p32);
+        earlier = advantage;
+        /* A second goal as good as the first leaves large advantages that lead nowhere. */
+        const bool is_stuck = advantage <= noise || (bound > tol && past.idle_rounds % 2);
+        BSW_TRY(is_stuck ? advance_potential(work) : look_ahead(work, noise));
     }
 }
 
@@ -309,18 +354,30 @@ static bsw_status optimize(search *work, const bsw_problem *problem) {
 
     BSW_TRY(find_end_components(work));
     BSW_TRY(iterate(work));
-    work->found->error_bound = error_bound(work);
+    bsw_gains *found = work->found;
+    found->error_bound = error_bound(work);
+    if (found->outcome == SOLVED && isinf(found->error_bound) && work->too_slow) {
+        found->outcome = OUT_OF_RANGE;
+        found->unsolved = work->too_slow - 1;
+    }
     return BSW_OK;
 }
 
 bsw_status bsw_optimize_gains(const bsw_problem *problem, double *weights, bsw_gains *found) {
     const int64_t states = problem->model->state_count;
+    /* The first horizon, like the toll, is the best of a few tried on chains and grids. */
     search work = {.problem = *problem,
                    .weights = weights,
                    .found = found,
                    .states = states,
-                   .horizon = 16 * (double)(states + 64)};
+                   .horizon = 128 * sqrt((double)states + 64)};
     work.problem.weights = weights;
+    work.descent = (bsw_descent){.context = problem->context,
+                                 .first_error = INFINITY,
+                                 .goal = problem->tol,
+                                 .share = 1,
+                                 .bound = problem->bound_reached,
+                                 .horizon = 1};
     const bsw_status status = optimize(&work, problem);
     bsw_graph_free(&work.graph);
     free(work.component);
