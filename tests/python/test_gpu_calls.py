@@ -29,6 +29,10 @@ def slowly_decaying(rng, call, shape, axis):
     return problems.plain(rng, call, shape, axis) | discounts
 
 
+def arrays_among(args):
+    return [name for name, value in args.items() if isinstance(value, np.ndarray)]
+
+
 def assert_answers(gpu, call, args, results):
     got = [gpu.to_numpy(result) for result in results]
     assert_allclose(got, solve(call, args), rtol=0, atol=1e-7)
@@ -64,7 +68,7 @@ def test_a_torch_graph_replays_on_new_inputs(gpu_backend, any_call, rng, shape, 
         results = solve(any_call, given)
     for _ in range(3):
         args = slowly_decaying(rng, any_call, shape, axis)
-        for name in ESTIMATORS[any_call].data:
+        for name in arrays_among(args):
             given[name].copy_(torch.from_numpy(args[name]))
         graph.replay()
         assert_answers(gpu_backend, any_call, args, results)
@@ -104,7 +108,7 @@ def test_a_cupy_graph_replays_on_new_inputs(gpu_backend, any_call, rng, shape, a
             graph = stream.end_capture()
         for _ in range(3):
             args = slowly_decaying(rng, any_call, shape, axis)
-            for name in ESTIMATORS[any_call].data:
+            for name in arrays_among(args):
                 given[name].set(args[name])
             graph.launch(stream)
             stream.synchronize()
@@ -121,9 +125,8 @@ def assert_writes_only_its_outputs(gpu, call, args):
     solve(call, given, out=tuple(line[GUARD:-GUARD].view(shape) for line in memory))
     for written in map(gpu.to_numpy, memory):
         assert (written[:GUARD] == 7).all() and (written[-GUARD:] == 7).all()
-    for name, value in args.items():
-        if isinstance(value, np.ndarray):
-            assert_array_equal(gpu.to_numpy(given[name]), value)
+    for name in arrays_among(args):
+        assert_array_equal(gpu.to_numpy(given[name]), args[name])
 
 
 @on_torch
