@@ -137,16 +137,12 @@ static double largest_value(const solver *work) {
     return largest;
 }
 
-/* The most that a run can gain by one step, or lose by the errors of where it ends. */
-static void measure_rewards(const bsw_graph *graph, double *largest, double *inherited) {
-    *largest = *inherited = 0;
-    for (int64_t pair = 0; pair < graph->model->pair_count; pair++) {
-        const double error = graph->facts[pair].reward_error;
-        if (error == 0) continue;
-        const double chance = chance_to_end(graph->model, pair);
-        *largest = greater(fabs(graph->model->mean_reward[pair]), *largest);
-        if (chance > 0) *inherited = isnan(error) ? INFINITY : greater(error / chance, *inherited);
-    }
+/* A guess at the size of the values, which an action with a huge penalty must not sway. */
+static double typical_reward(const bsw_model *model) {
+    double largest = 0;
+    for (int64_t state = 0, best; state < model->state_count; state++)
+        largest = greater(fabs(best_lookahead(model, state, 0, NULL, NULL, &best)), largest);
+    return largest;
 }
 
 /* Under rtol alone, each value must be exact in its own size. */
@@ -184,10 +180,10 @@ static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
                        .improver = &work->improver,
                        .choice = work->choice,
                        .values = work->values,
-                       .any_bound_will_do = settling->missed,
+                       .inherited = work->whole.inherited,
+.any_bound_will_do = settling->missed,
                        .errors = work->errors};
-    double reward;
-    measure_rewards(work->graph, &reward, &proof.inherited);
+    const double reward = typical_reward(work->graph->model);
     BSW_TRY(bsw_improver_new(&work->improver, work->graph));
     BSW_TRY(choose_to_end(work, plateau));
     /* Chosen so that the noise of a solve seldom changes a pair. */
