@@ -390,6 +390,32 @@ static void test_stopping(void) {
     free_puzzle(&task);
 }
 
+typedef struct {
+    const bsw_mdp_results *results;
+    double fraction, bound;
+    int bounds; /* how many times that fell */
+} watch;
+
+static int watch_progress(void *data, double fraction) {
+    watch *seen = data;
+    const double bound = seen->results->error_bound;
+    CHECK(fraction >= seen->fraction, "progress fell from %g to %g", seen->fraction, fraction);
+    CHECK(bound <= seen->bound, "the bound rose from %g to %g", seen->bound, bound);
+    *seen = (watch){seen->results, fraction, bound, seen->bounds + (bound < seen->bound)};
+    return 0;
+}
+
+static void test_progress(void) {
+    const puzzle task = make_puzzle(RING, 3000, 1 - 0x1p-10, 0, 0);
+    bsw_mdp_results *results = RESULTS(.error_bound = -1);
+    watch seen = {.results = results, .bound = INFINITY};
+    SUCCEEDS(bsw_solve(BSW_MDP_ARGS(.model = task.model, .gamma = BSW_NUMBER(task.gamma)), results,
+                       CONTEXT(.progress = watch_progress, .progress_data = &seen)));
+    CHECK(seen.bounds > 1 && seen.fraction > 0, "%d bounds, and %g done", seen.bounds,
+          seen.fraction);
+    free_puzzle(&task);
+}
+
 int main(void) {
     start_test();
     bsw_model *lake = build(LAKE);
@@ -405,5 +431,6 @@ int main(void) {
     test_corridor();
     test_threads();
     test_stopping();
+    test_progress();
     return 0;
 }

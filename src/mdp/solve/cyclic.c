@@ -129,11 +129,11 @@ static bsw_status store(const solver *work, int32_t *settled) {
     return status;
 }
 
-static double largest_value(const solver *work) {
+/* INFINITY if any is NaN. */
+static double largest_of(const solver *work, const double *numbers) {
     double largest = 0;
     for (int64_t state = 0; state < work->graph->model->state_count; state++)
-        largest =
-            isnan(work->values[state]) ? INFINITY : greater(fabs(work->values[state]), largest);
+        largest = isnan(numbers[state]) ? INFINITY : greater(fabs(numbers[state]), largest);
     return largest;
 }
 
@@ -167,11 +167,38 @@ static void forget_errors(const solver *work) {
         work->errors[state] = INFINITY;
 }
 
-static bsw_status try_harder(solver *work, bsw_proof *proof) {
+static bsw_status polish_and_prove(solver *work, bsw_proof *proof) {
     BSW_TRY(improve(work, 4 * DBL_EPSILON, proof->least_size));
     BSW_TRY(bsw_polish_values(&work->improver.evaluation, work->values));
     forget_errors(work);
     return bsw_prove_thoroughly(proof);
+}
+
+/* Keeps the earlier answer if its bound was the better. */
+static bsw_status try_harder(solver *work, bsw_proof *proof) {
+    const size_t states = (size_t)work->graph->model->state_count;
+    struct {
+        int64_t choice;
+        double value, error;
+    } *earlier = new_array((int64_t)states, sizeof *earlier);
+    if (!earlier) return BSW_OUT_OF_MEMORY(work->problem->context);
+    for (size_t state = 0; state < states; state++) {
+        earlier[state].choice = work->choice[state];
+        earlier[state].value = work->values[state];
+        earlier[state].error = work->errors[state];
+    }
+    const double bound = largest_of(work, work->errors);
+    const bsw_status status = polish_and_prove(work, proof);
+    if (bound < largest_of(work, work->errors) && !bsw_is_proven(proof, work->errors, 0)) {
+        proof->trap = (bsw_trap){0};
+        for (size_t state = 0; state < states; state++) {
+            work->choice[state] = earlier[state].choice;
+            work->values[state] = earlier[state].value;
+            work->errors[state] = earlier[state].error;
+        }
+    }
+    free(earlier);
+    return status;
 }
 
 static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
@@ -181,7 +208,7 @@ static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
                        .choice = work->choice,
                        .values = work->values,
                        .inherited = work->whole.inherited,
-.any_bound_will_do = settling->missed,
+                       .any_bound_will_do = settling->missed,
                        .errors = work->errors};
     const double reward = typical_reward(work->graph->model);
     BSW_TRY(bsw_improver_new(&work->improver, work->graph));
@@ -189,12 +216,12 @@ static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
     /* Chosen so that the noise of a solve seldom changes a pair. */
     BSW_TRY(improve(work, 32 * DBL_EPSILON, size_that_counts(work->problem, reward) / 1024));
     forget_errors(work);
-    const double largest = greater(largest_value(work), 1024 * proof.inherited);
+    const double largest = greater(largest_of(work, work->values), 1024 * proof.inherited);
     if (!(largest < 0x1p1020)) return BSW_OK;
 
     proof.least_size = size_that_counts(work->problem, largest);
-    if (!settling->thorough) BSW_TRY(bsw_prove_quickly(&proof));
-    if (bsw_is_proven(&proof, work->errors, 0x1p-40)) return BSW_OK;
+    BSW_TRY(bsw_prove_quickly(&proof));
+    if (!settling->thorough && bsw_is_proven(&proof, work->errors, 0x1p-40)) return BSW_OK;
     BSW_TRY(try_harder(work, &proof));
     /* Small gaps say little if runs are very long, so iteration may have gone astray. */
     if (!proof.trap.signs && !bsw_is_proven(&proof, work->errors, 0x1p-30) &&

@@ -10,7 +10,7 @@ typedef struct {
     int64_t *choice;     /* [states], or NULL */
     int32_t *place;      /* [states + 1]: all 0 between components; see bsw_graph_of_component */
     const double *guess; /* [states], optional, below gamma 1 */
-    bool thorough;       /* skips the quick proof */
+    bool thorough;       /* a quick proof will not do */
     double done, share;  /* of the whole work: what precedes the component in hand, and its own */
 
     bool missed;      /* a component is beyond the tolerance, so more effort is of no use */

@@ -149,7 +149,8 @@ BSW_INLINE void add_member_pair(bsw_graph *graph, const component *part, int32_t
                 moving += probability;
             } else {
                 ending += probability;
-                if (!(part->known[next].error <= graph->inherited)) graph->inherited = part->known[next].error;
+                if (!(part->known[next].error <= graph->inherited))
+                    graph->inherited = part->known[next].error;
             }
         }
     }

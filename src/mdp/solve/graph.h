@@ -24,7 +24,7 @@ typedef struct {
     int32_t *example;       /* [states]: a state of the caller's model, for messages */
     int64_t *first_inbound; /* [states + 2] */
     int64_t *inbound;       /* [rows]: the pairs that lead to each state, and to the end */
-    double inherited; /* the largest error of the known values, in the graph of a component */
+    double inherited;       /* the largest error of the known values, in the graph of a component */
     const bsw_context *context;
 } bsw_graph;
 

@@ -59,5 +59,5 @@ bsw_status bsw_judge_answer(const bsw_problem *problem, const bsw_answer *answer
                     problem->rtol, model->negated ? 0 - value : value,
                     error < fabs(value) ? "allow a larger rtol"
                     : problem->tol > 0  ? "allow a larger tol"
-                                        : "give tol too, for values so near 0");
+                                        : "give tol too, which serves for values near 0");
 }
