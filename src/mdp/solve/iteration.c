@@ -37,9 +37,9 @@ typedef struct {
 /* A long and narrow model is cheap to eliminate. In any other, values take about the square root of
  * its size to get across. */
 static allowance allowance_for(const bsw_ordered *ordered) {
-    enum { LONG = 256, NARROW = 64 };
+    enum { LONG = 8, NARROW = 64 }; /* in sides of a square, and in states */
     const int64_t states = ordered->model->state_count, side = (int64_t)sqrt((double)states);
-    if (ordered->depth >= larger(LONG, states / NARROW)) return (allowance){8, 32};
+    if (ordered->depth >= larger(LONG * side, states / NARROW)) return (allowance){8, 32};
     return (allowance){64 + side / 2, 512 + 32 * side};
 }
 
