@@ -91,11 +91,14 @@ static bool compute(simulation *s, const options *given, bsw_report *report) {
     return s->results.cut_off > 0 || simulate(s, report);
 }
 
-static void note_cut_off(const simulation *s, const bsw_report *report) {
+static void note_cut_off(const simulation *s, const options *given, const bsw_report *report) {
     const bsw_simulate_results *results = &s->results;
     if (results->cut_runs == 0)
         bsw_note(report, "cut-off: none was needed; every run ended within %" PRId64 " step%s",
                  results->cut_off, bsw_plural((size_t)results->cut_off));
+    else if ((double)results->cut_off == given->horizon)
+        bsw_note(report, "cut-off: none but the horizon, reached by %" PRId64 " run%s",
+                 results->cut_runs, bsw_plural((size_t)results->cut_runs));
     else
         bsw_note(report,
                  "cut-off: %" PRId64 " step%s, reached by %" PRId64 " run%s; what would follow is "
@@ -112,7 +115,7 @@ static exit_status run(const options *given, bsw_report *report) {
     bool ok = read_problem(&s.problem, given, "simulating", report) &&
               require_policy(&s.problem, report) && compute(&s, given, report) &&
               write_output(given->output, &s.problem.file.dialect, put_rows, &s, report);
-    if (ok) note_cut_off(&s, report);
+    if (ok) note_cut_off(&s, given, report);
     free(s.means);
     free(s.errors);
     free_problem(&s.problem);

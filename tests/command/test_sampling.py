@@ -37,6 +37,12 @@ def test_only_the_seed_changes_the_runs():
     assert output(2**64 - 1, 1) == output(2**64 - 1, 3) != output(2**64 - 2, 1)
 
 
+def test_the_note_does_not_call_what_follows_a_horizon_worthless():
+    words = [*ON_LAKE, "--runs", 5, "--seed", 1, "--horizon", 3]
+    assert "cut-off: none but the horizon, reached by 10 runs" in run(*words).notes
+    assert "cut-off: 2 steps, reached by 10 runs" in run(*words, "--max-steps", 2).notes
+
+
 def test_the_log_holds_the_runs_that_were_averaged(tmp_path):
     log = tmp_path / "log.csv"
     words = [*ON_LAKE, "--runs", 50, "--seed", 3, "--start", "poor", "--max-steps", 20]

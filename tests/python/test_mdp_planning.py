@@ -147,6 +147,28 @@ def test_bad_claims(lake, values, error, message):
         mdp.check(lake, values, gamma=0.9)
 
 
+def test_a_result_serves_as_values_by_its_labels(lake):
+    backwards = mdp.Model.from_rows({name: cells[::-1] for name, cells in lake.rows().items()})
+    best = mdp.solve(backwards, gamma=0.9)
+    assert best.states != lake.states
+    assert mdp.check(lake, best, gamma=0.9).consistent
+    last_day = mdp.solve(lake, gamma=0.9, horizon=1, terminal_values=best)
+    np.testing.assert_allclose(last_day.values, [[55, 45]])
+
+    steps = {"gamma": 0.9, "method": "q", "actions": ["rod", "net"], "terminated": [1, 1]}
+    learned = mdp.learn(["poor", "rich"], [3, 7], **steps)
+    np.testing.assert_allclose(mdp.check(lake, learned, gamma=0.9).table()["value"], [7, 3])
+    with pytest.raises(ValueError, match="lacks the state 'rich'"):
+        mdp.check(lake, mdp.learn(["poor", "poor"], [3, 7], **steps), gamma=0.9)
+    with pytest.raises(ValueError, match="values has a horizon"):
+        mdp.check(lake, last_day, gamma=0.9)
+
+
+def test_a_function_is_no_policy(lake):
+    with pytest.raises(TypeError, match=r"a function.*for state in model\.states"):
+        mdp.evaluate(lake, PLAN.get, gamma=0.9)
+
+
 @pytest.mark.parametrize("name", ["Model", "check", "evaluate", "solve", "simulate", "learn"])
 def test_docstrings_have_a_true_example(name):
     runner = doctest.DocTestRunner()

@@ -373,6 +373,13 @@ def test_the_spread_from_one_start():
     np.testing.assert_allclose(ends, runs.means + [-2, 2] * runs.standard_errors)
 
 
+def test_the_spread_over_a_horizon_marks_the_value_at_the_start():
+    model = read("lake")
+    best = mdp.solve(model, gamma=1, horizon=2)
+    runs = mdp.simulate(model, best, gamma=1, horizon=2, runs=30, seed=1, start="poor")
+    assert artist(plot.spread(runs, best), "value 5.5").get_segments()[0][0, 0] == 5.5
+
+
 def test_the_spread_from_chosen_starts_has_bins_of_whole_numbers():
     model = read("gridworld4")
     runs = mdp.simulate(model, "uniform", gamma=1, runs=200, seed=1)

@@ -30,14 +30,15 @@ class Finding:
         fix: What to do, in a sentence.
         first_step: The earliest time index that is affected.
         index: That step's index into ``rewards``.
-        got: The result there. Beside whitening or a second mistake, what this one alone gives.
+        got: Your result there. If it was also whitened, or has a second mistake, this is what this
+            mistake alone would give.
         right: The right result there.
         share: The share of the compared steps that are affected, from 0 to 1.
         used: The ``gamma``, ``lam``, ``n`` or ``eps`` that was really used, if that is the mistake.
         is_note: True if it leaves the report ``ok``.
         is_ambiguous: True if the data cannot tell it from another cause.
         formulas: Where the result departs from the right formula, by all of its mistakes together.
-        output: 1 if it is about the returns of a pair of results, else 0.
+        output: 1 if it is about the second result of ``(advantages, returns)``, else 0.
     """
 
     kind: str

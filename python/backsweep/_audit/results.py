@@ -45,7 +45,7 @@ def audit(estimator: str, result: Any, *args: Any, **kwargs: Any) -> Report:
             ``"td_targets"``, ``"vtrace"``, ``"retrace"`` or ``"group_advantages"``.
         result: Your code's result, in the type that it was computed in. For GAE and V-trace, the
             advantages, or the tuple ``(advantages, returns)``, in which either may be None. A
-            number stands for the first step's. Masked steps are not compared.
+            single number is compared with the first step's result. Masked steps are not compared.
         *args: The arguments of the right call.
         **kwargs: Its keywords.
     """

@@ -99,7 +99,7 @@ def group_advantages(
             own.
         weights: At least 0, in the shape of ``scores`` with any axes at size 1. They weigh the
             baseline's mean, and not the deviation. A baseline with no weight gives a result of 0.
-        ddof: The variance divides by the count less this: 1 for a sample, 0 for a population.
+        ddof: The variance divides by ``count - ddof``: 1 for a sample, 0 for a population.
             With no more scores than this, the result is 0.
         out: An array of the result's shape and type to write into.
 

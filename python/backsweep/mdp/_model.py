@@ -120,7 +120,8 @@ class Model:
             states: The state in which each step began.
             actions: Its action. None gives a reward process.
             rewards: Its reward.
-            next_states: The state after it.
+            next_states: The state after it. Only a terminated step may lack one, so leave out
+                cut-off steps whose next state was not logged.
             terminated: True where the episode really ended at the step.
         """
         found = _labelled_rows.of_steps(states, actions, rewards, next_states, terminated)

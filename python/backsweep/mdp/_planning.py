@@ -14,9 +14,8 @@ from .._progress import Progress
 from .._types import ArrayLike
 from ._model import Model, require_model
 from ._policies import Policy, policy_arrays
+from ._sampling import Estimate
 from ._tables import Table, Tabular, is_per_action, labels_at
-
-ByState: TypeAlias = ArrayLike | Mapping[Any, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,6 +129,9 @@ class Solution(Evaluation):
         return table
 
 
+ByState: TypeAlias = ArrayLike | Mapping[Any, float] | Evaluation | Estimate
+
+
 def check(
     model: Model,
     values: ByState,
@@ -147,8 +149,9 @@ def check(
 
     Args:
         model: The model.
-        values: A value for each state, as an array or by label. A mapping may leave out the states
-            that have no rows.
+        values: A value for each state: an array, a mapping from labels, or what :func:`evaluate`,
+            :func:`solve` or :func:`learn` returned, which goes by its labels. A mapping may leave
+            out the states that have no rows.
         gamma: The discount, in [0, 1].
         policy: Whose values they claim to be, as for :func:`evaluate`. Without one they claim to
             be optimal.
@@ -191,8 +194,8 @@ def evaluate(
         model: The model.
         policy: ``{state: action}`` or ``{state: {action: probability}}``; an array of action
             indices ``[states]`` or of probabilities ``[states, actions]``, which with a horizon
-            may have a first axis of steps; ``"uniform"``; or what :func:`solve` returned. It may
-            be None if no state has a choice.
+            may have a first axis of steps; ``"uniform"``; or what :func:`solve`, :func:`average`
+            or :func:`learn` returned. It may be None if no state has a choice.
         gamma: The discount, in [0, 1].
         tol: The largest error allowed in any value. With neither this nor ``rtol`` it is 1e-6 or,
             where rounding forbids that, 1e-6 of the largest value in size.
@@ -265,6 +268,13 @@ def _prepare(
 
 
 def _by_state(model: Model, values: Any, name: str) -> Floats:
+    if isinstance(values, Evaluation | Estimate):
+        if values.values.ndim > 1:
+            raise ValueError(
+                f"{name} has a horizon, expected a value for each state, such as its .values[0]"
+            )
+        table = values.table(per="state")
+        values = dict(zip(table["state"], table["value"], strict=True))
     if not hasattr(values, "items"):
         return floats(values, name)
     by_number = {model._states.number(state, name): value for state, value in values.items()}

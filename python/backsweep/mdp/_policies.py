@@ -43,6 +43,11 @@ def policy_arrays(model: Model, policy: Any, horizon: int | None = None) -> dict
         if getattr(policy, "ndim", 1) == 2:
             policy = policy.T  # A DataFrame's items are its columns, but its rows are the states.
         return _of_mapping(model, policy)
+    if callable(policy):
+        raise TypeError(
+            "policy is a function, expected its choices: "
+            "{state: policy(state) for state in model.states}"
+        )
     if isinstance(policy, list | tuple) and any(isinstance(each, tuple) for each in policy):
         with suppress(ValueError):  # Tuples are probabilities, unless they are all actions.
             policy = [_action_number(model, each, at) for at, each in enumerate(policy)]

@@ -11,7 +11,7 @@ from .. import _core
 from .._conversions import Floats, Integers, any_array, floats, whole_number
 from .._messages import brief
 from .._progress import Progress
-from .._types import ArrayLike
+from .._types import ArrayLike, NumberOrArray
 from ._model import Model, require_model
 from ._numbering import label_array, number_labels
 from ._policies import Policy, policy_arrays
@@ -41,7 +41,8 @@ class Simulation(Tabular):
         bias_bound: The most that cutting off can have changed a return.
         log: With ``log=True``, a record array of every step: ``episode``, ``step``, ``state``,
             ``action``, ``reward``, ``next_state``, ``terminated`` and ``truncated``. States and
-            actions are indices into the model's.
+            actions are indices into the model's, and not labels: look them up before you
+            :func:`learn` from them, or what it finds will not fit the model.
     """
 
     states: Sequence[Any]
@@ -74,7 +75,8 @@ class Estimate(Tabular):
         q: ``q[s, a]``, or NaN where the log shows nothing of that pair. None without actions.
         policy: For each state, the index in ``actions`` of the largest ``q``, or -1. None without
             actions.
-        borrowed: How many cut-off steps took their next states from like steps.
+        borrowed: How many cut-off steps had no next state, and used those of other steps from the
+            same state.
         left_out: How many steps led only to states whose value the log does not show.
     """
 
@@ -173,7 +175,7 @@ def learn(
     states: ArrayLike,
     rewards: ArrayLike,
     *,
-    gamma: float,
+    gamma: NumberOrArray,
     method: Literal["mc", "td", "q"],
     actions: ArrayLike | None = None,
     next_states: ArrayLike | None = None,
@@ -198,7 +200,6 @@ def learn(
         states: The state in which each step began, in the shape of ``rewards``: integers, strings,
             or a list of tuples.
         rewards: Each step's reward.
-        gamma: The discount: a number in [0, 1].
         method: ``"mc"`` (Monte Carlo) and ``"td"`` (TD(0)) value the policy that was logged.
             ``"q"`` is Q-learning, which needs ``actions`` and estimates the optimal values.
         actions: The action of each step.
@@ -206,6 +207,8 @@ def learn(
             step borrows the mean estimate after the steps that went on from the same state, and
             for ``q`` by the same action.
         visit: Which of an episode's visits to a state ``"mc"`` averages. By default, the first.
+        truncated: The episode was cut off at this step. ``terminated`` wins where both are set.
+        mask: False where there is no step. The result is as if those were deleted.
 
     The other keywords are those of :func:`backsweep.returns`.
     """

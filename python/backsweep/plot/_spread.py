@@ -92,10 +92,9 @@ def _rows(simulation: Simulation, start: Any) -> list[int]:
 
 def _values(simulation: Simulation, values: Any) -> Floats:
     if isinstance(values, Evaluation):
-        if values.values.ndim > 1:
-            raise ValueError("values has a horizon, expected the values of whole runs")
+        at_start: Floats = np.atleast_2d(values.values)[0]  # A horizon adds an axis of steps.
         states = values._model._states
-        return values.values[[states.number(state, "simulation") for state in simulation.states]]
+        return at_start[[states.number(state, "simulation") for state in simulation.states]]
     numbers = np.atleast_1d(as_numbers(values, "values"))
     if numbers.shape != simulation.means.shape:
         raise ValueError(
