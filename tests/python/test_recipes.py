@@ -126,6 +126,19 @@ def test_a_discount_per_turn(responses):
     assert_close(cook("A discount per turn", responses)["advantages"], expected)
 
 
+def test_a_critic_per_turn(responses, rng):
+    after = rng.normal(size=len(responses["mask"]))
+    expected = np.zeros(responses["mask"].shape)
+    for row, mask in enumerate(responses["mask"]):
+        advantage, next_value = 0, after[row]
+        for tokens in reversed(turns_of(mask)):
+            value = responses["token_values"][row, tokens[0]]
+            error = responses["token_rewards"][row, tokens].sum() + 0.95 * next_value - value
+            advantage, next_value = error + 0.95 * 0.9 * advantage, value
+            expected[row, tokens] = advantage
+    assert_close(cook("A critic per turn", responses | {"after": after})["advantages"], expected)
+
+
 def test_importance_weights_per_sequence(responses):
     products, means = np.zeros((2, *responses["mask"].shape))
     for row, mask in enumerate(responses["mask"]):
@@ -234,6 +247,18 @@ def test_two_players(rollout, rng):
     players = rng.integers(2, size=(STEPS + 1, ENVS))
     negamax = lambda_returns(**rollout, gamma=np.where(players[1:] == players[:-1], 1, -1), lam=0.9)
     assert_gae(cook("Two players", rollout | {"players": players}), rollout["values"], negamax)
+
+
+def test_another_policys_returns(rng):
+    rollout = random_rollout(rng) | {"ratios": rng.uniform(0, 2, (STEPS, ENVS))}
+    expected = np.zeros((STEPS, ENVS))
+    for first, env in np.ndindex(STEPS, ENVS):
+        for step in range(first, STEPS):
+            weight = 0.99 ** (step - first) * math.prod(rollout["ratios"][first : step + 1, env])
+            expected[first, env] += weight * rollout["rewards"][step, env]
+            if rollout["terminated"][step, env]:
+                break
+    assert_close(cook("Another policy's returns", rollout)["returns"], expected)
 
 
 def test_options_with_durations(rollout, rng):
