@@ -312,7 +312,7 @@ bsw_status bsw_factor_thinly(bsw_factors *factors, const bsw_rates *rates, bsw_t
         if (!take_pivots(f, rows)) return BSW_OUT_OF_MEMORY(context);
         const int64_t room = most_entries - f->from.first[f->done] - f->to.first[f->done];
         /* Without thinning, later states cost no less than these, except the very last. */
-        const int64_t each = thinning.share > 0 ? 0 : (f->work - work) / (f->done - done);
+        const int64_t each = thinning.share > 0 ? 0 : (f->work - work) / larger(f->done - done, 1);
         outcome->finished = f->work + each * (f->left / 4) <= budget;
         if (!rewrite_rows(f, rows, thinning, room, outcome)) return BSW_OUT_OF_MEMORY(context);
         const bsw_sparse written = f->spare;
