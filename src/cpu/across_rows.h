@@ -8,7 +8,8 @@
 #include "cpu/across_state.h"
 #include "cpu/row_ends.h"
 
-enum { NARROWEST_LISTED = 256 }; /* on shorter rows, a list costs more than its branches would */
+/* On shorter rows, or with terminations alone, a list costs more than the branches would. */
+enum { NARROWEST_LISTED = 512 };
 
 /* A tile of one row, whose next_values hold v+ wherever a step goes on. */
 BSW_INLINE bsw_tile row_of(instance kind, const bsw_tile *tile, int64_t row) {
@@ -26,20 +27,24 @@ BSW_INLINE bsw_tile row_of(instance kind, const bsw_tile *tile, int64_t row) {
     return own;
 }
 
-BSW_INLINE void unflagged_block(instance kind, const bsw_tile *row, double *ys, int64_t column) {
+/* Takes no notice of truncations or of a mask. */
+BSW_INLINE void sparse_block(instance kind, const bsw_tile *row, double *ys, int64_t column,
+                             lanes terminated) {
     results block[BSW_BLOCK / LANES];
+    real y[BSW_BLOCK / LANES];
     BSW_UNROLL for (int lane = 0; lane < BSW_BLOCK; lane += LANES) {
         const spot at = {0, column + lane, LANES};
         step s = read_step(kind, row, at);
         const real following = has_trait(kind.formula, USES_VALUES)
                                    ? read_slot(kind, row, SLOT_NEXT_VALUES, at)
                                    : splat(0);
-        settle_ending(&s, (step_flags){.has_next = ALL_LANES}, following, following);
-        const real y_next = load_float64(ys + at.column, LANES);
-        const real y = solve_step(kind, &s, y_next);
-        store_float64(ys + at.column, y, LANES);
-        block[lane / LANES] = results_of(kind.formula, &s, y, y_next);
+        settle_ending(&s, (step_flags){terminated >> lane, 0, ALL_LANES}, following, following);
+        const real y_next = choose(s.goes_on, load_float64(ys + at.column, LANES), splat(0));
+        y[lane / LANES] = solve_step(kind, &s, y_next);
+        block[lane / LANES] = results_of(kind.formula, &s, y[lane / LANES], y_next);
     }
+    BSW_UNROLL for (int lane = 0; lane < BSW_BLOCK; lane += LANES)
+        store_float64(ys + column + lane, y[lane / LANES], LANES);
     write_block(kind, row, 0, column, block, false);
 }
 
@@ -71,13 +76,13 @@ BSW_INLINE void sparse_row(instance kind, const bsw_tile *row, double *ys, int64
         const uint16_t *end = row->data[SLOT_TRUNCATED_VALUES] ? ends->column : last;
         for (; end < last; end++, column += BSW_BLOCK) {
             prefetch(row->data[SLOT_TRUNCATED_VALUES], *end * type_size(kind.type));
-            unflagged_block(plain, row, ys, column);
+            sparse_block(plain, row, ys, column, 0);
         }
         for (; column < columns; column += BSW_BLOCK)
-            unflagged_block(plain, row, ys, column);
+            sparse_block(plain, row, ys, column, 0);
     }
     for (; column < columns; column += BSW_BLOCK)
-        unflagged_block(kind, row, ys, column);
+        sparse_block(kind, row, ys, column, 0);
     for (const uint16_t *end = ends->column; end < last; end++)
         mend_end(kind, row, ys, *end);
     if (!row->data[SLOT_MASK]) return;
@@ -89,15 +94,16 @@ BSW_INLINE void sparse_row(instance kind, const bsw_tile *row, double *ys, int64
     }
 }
 
-/* Without a mask or a list. */
-BSW_INLINE void narrow_row(instance kind, const bsw_tile *row, double *ys, int64_t columns) {
+/* The same without a mask or a list, by a branch on the flags of each block. */
+BSW_INLINE void unlisted_row(instance kind, const bsw_tile *row, double *ys, int64_t columns) {
     for (int64_t column = 0; column < columns; column += BSW_BLOCK) {
         const spot at = {0, column, BSW_BLOCK};
-        unflagged_block(kind, row, ys, column);
-        if (!BSW_RARELY(any_end(row, at))) continue;
-        lanes ends =
-            read_flags(row, SLOT_TERMINATED, at, 0) | read_flags(row, SLOT_TRUNCATED, at, 0);
-        for (; ends; ends &= ends - 1)
+        if (!BSW_RARELY(any_end(row, at))) {
+            sparse_block(kind, row, ys, column, 0);
+            continue;
+        }
+        sparse_block(kind, row, ys, column, read_flags(row, SLOT_TERMINATED, at, 0));
+        for (lanes ends = read_flags(row, SLOT_TRUNCATED, at, 0); ends; ends &= ends - 1)
             mend_end(kind, row, ys, column + lowest_bit(ends));
     }
 }
@@ -168,11 +174,11 @@ BSW_INLINE int64_t sparse_rows(instance kind, const bsw_tile *source, const bsw_
     double *ys = state->y;
     row_ends ends[2];
     const int64_t top = row;
-    if (columns < NARROWEST_LISTED && !tile.data[SLOT_MASK] && !tile.packed &&
-        has_constant_discounts(&tile)) {
+    const bool needs_list = columns >= NARROWEST_LISTED && tile.data[SLOT_TRUNCATED];
+    if (!needs_list && !tile.data[SLOT_MASK] && !tile.packed && has_constant_discounts(&tile)) {
         for (; row >= 0; row--) {
             const bsw_tile own = row_of(kind, &tile, row);
-            narrow_row(plain_instance(kind, true), &own, ys, columns);
+            unlisted_row(plain_instance(kind, true), &own, ys, columns);
         }
     }
     read_live(source, row + 1, columns, &ends[~row & 1]);

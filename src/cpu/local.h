@@ -15,7 +15,7 @@
 
 #include <math.h>
 
-enum { LOCAL_SPAN = 2048 }; /* stays in L1 until it is mended */
+enum { LOCAL_SPAN = 32768 }; /* stays in L2 until it is mended */
 
 /* The parts of a smaller gamma could underflow. */
 BSW_INLINE bool is_local(instance kind, const bsw_tile *tile) {
@@ -131,11 +131,11 @@ BSW_INLINE void local_run(instance kind, const bsw_tile *tile, spot start, int64
 }
 
 /* `type` is the bootstrap's, which the usual case makes a constant. */
-BSW_INLINE void mend_ends(instance kind, const bsw_tile *tile, int64_t origin, int64_t bottom,
-                          bsw_ends *ends, int type) {
+BSW_INLINE void mend_ends(instance kind, const bsw_tile *tile, int64_t origin, bsw_ends *ends,
+                          int type) {
     bsw_operand bootstrap = *ends->bootstrap;
     bootstrap.type = type;
-    for (; ends->end > origin + bottom; pass_end(ends)) {
+    for (; ends->end > origin; pass_end(ends)) {
         const spot last = {0, ends->end - 1 - origin, 1};
         const real following = splat(read_operand(&bootstrap, ends->sequence, 0));
         if (BSW_RARELY(any_end(tile, last))) {
@@ -155,23 +155,15 @@ BSW_INLINE void local_along(instance kind, const bsw_tile *source, int64_t origi
     const int64_t size = type_size(kind.type);
     const char *after =
         shifted ? (char *)tile.data[SLOT_VALUES] + size : tile.data[SLOT_NEXT_VALUES];
-    int64_t top = tile.columns - shifted;
-    if (shifted) {
-        const spot last = {0, top, 1};
-        local_step(kind, &tile, last, end_flags(&tile, last, ALL_LANES), splat(state->value));
-    }
-    do {
-        const int64_t bottom = larger(top - LOCAL_SPAN, 0);
-        local_run(kind, &tile, (spot){.column = bottom}, top - bottom, after + bottom * size);
-        top = bottom;
-        if (!shifted) continue;
-        if (ends.bootstrap->type == (int)kind.type) {
-            mend_ends(kind, &tile, origin, bottom, &ends, kind.type);
-        } else {
-            mend_ends(kind, &tile, origin, bottom, &ends, ends.bootstrap->type);
-        }
-    } while (top > 0);
+    local_run(kind, &tile, (spot){0}, tile.columns - shifted, after);
     if (!shifted) return;
+    const spot top = {0, tile.columns - 1, 1};
+    local_step(kind, &tile, top, end_flags(&tile, top, ALL_LANES), splat(state->value));
+    if (ends.bootstrap->type == (int)kind.type && !ends.offsets) {
+        mend_ends(kind, &tile, origin, &ends, kind.type);
+    } else {
+        mend_ends(kind, &tile, origin, &ends, ends.bootstrap->type);
+    }
     state->ends = ends;
     state->value = first_lane(read_slot(kind, &tile, SLOT_VALUES, (spot){0, 0, 1}));
 }
