@@ -31,7 +31,7 @@ class Moments(NamedTuple):
         m2: The sum of their squared deviations from it.
     """
 
-    count: Array  # type: ignore[assignment]  # it hides the method of tuples
+    count: Array
     mean: Array
     m2: Array
 

@@ -53,9 +53,11 @@ def compute_grpo_outcome_advantage(
     config: Any = None,
 ) -> tuple[Array, Array]:
     """GRPO, or Dr. GRPO without ``norm_adv_by_std_in_grpo``. A group of one gives 0."""
-    scale = "std" if norm_adv_by_std_in_grpo else None
     scores, ids = _scores_and_ids(token_level_rewards, response_mask, index)
-    return _at_tokens(group_advantages(scores, ids, scale=scale, eps=epsilon), response_mask)
+    relative = group_advantages(
+        scores, ids, scale="std" if norm_adv_by_std_in_grpo else None, eps=epsilon
+    )
+    return _at_tokens(relative, response_mask)
 
 
 def compute_rloo_outcome_advantage(

@@ -238,3 +238,18 @@ def test_bad_logs(changes, error, message):
     good = {"states": [0, 1], "rewards": [1, 2], "terminated": [0, 1], "gamma": 1, "method": "td"}
     with pytest.raises(error, match=message):
         mdp.learn(**good | changes)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("label", [int, str])
+def test_a_log_warns_where_its_indices_could_pass_for_labels(label):
+    def log_of(first, second):
+        rows = [
+            (label(first), "go", label(second), 1, 0),
+            (label(second), "go", label(first), 1, 1),
+        ]
+        return mdp.simulate(mdp.Model.from_rows(rows), gamma=0.5, runs=1, seed=1, log=True).log
+
+    with pytest.warns(UserWarning, match=r"its state 0 is the model's '?1"):
+        log = log_of(1, 0)
+    assert log.tolist() == log_of(0, 1).tolist() == log_of(7, 5).tolist()

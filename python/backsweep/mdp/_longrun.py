@@ -143,8 +143,8 @@ def _start(model: Model, start: Any) -> Floats | int | None:
     if hasattr(start, "items"):
         numbers = [model._states.number(state, "start") for state, _ in start.items()]
         chances = floats([chance for _, chance in start.items()], "start")
-        return np.bincount(np.array(numbers, np.int64), chances, len(model.states))
-    if isinstance(start, list) or getattr(start, "ndim", 0):
+        return floats(np.bincount(np.array(numbers, np.int64), chances, len(model.states)), "start")
+    if isinstance(start, list) or getattr(start, "ndim", 0) > 0:
         return floats(start, "start")
     try:
         return model._states.number(start, "start")

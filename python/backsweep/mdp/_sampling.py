@@ -1,5 +1,6 @@
 """Values from runs, whether a model makes them or a log holds them."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -144,7 +145,8 @@ def simulate(
         max_steps: Below gamma 1, cut runs off here at the latest. At gamma 1, a run that has not
             ended by then is an error, and the default is a million.
         tol: Below gamma 1, runs are cut off once the rest cannot be worth more than this.
-        log: Whether to keep every step, at 64 bytes each.
+        log: Whether to keep every step, at 64 bytes each. It holds indices into
+            ``model.states`` and ``model.actions``, and warns if they could pass for the labels.
         horizon: Count only this many steps, as :func:`evaluate` does. A run that reaches it is
             truncated, with no error and no bias, and the policy may change with the step.
     """
@@ -168,7 +170,26 @@ def simulate(
             model._handle, arrays, runs, seed, log, inputs, outputs, progress
         )
     records = np.frombuffer(steps, _STEP) if log else None
+    if log:
+        _warn_of_numeric_labels(model)
     return Simulation(starts, means, errors, returns, cut_off, cut_runs, bias_bound, records)
+
+
+def _warn_of_numeric_labels(model: Model) -> None:
+    """What is learnt from indices would match such labels, and so the wrong states."""
+    for kind, labels in (("state", model.states), ("action", model.actions)):
+        if isinstance(labels, range):
+            continue
+        indices = set(map(str, range(len(labels))))
+        for index, label in enumerate(labels):
+            if str(label) in indices and str(label) != str(index):
+                warnings.warn(
+                    f"the log holds indices, which look like this model's labels but differ: its "
+                    f"{kind} {index} is the model's {brief(label)}. For labels, take "
+                    f"np.array(model.{kind}s)[log[{kind!r}]]",
+                    stacklevel=3,
+                )
+                return
 
 
 def learn(
