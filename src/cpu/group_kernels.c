@@ -1,5 +1,6 @@
 #include "cpu/group_kernels.h"
 
+#include "cpu/lanes.h"
 #include "walks/weighing.h"
 
 /* A block's rows are all found before any is written: a CPU that may not speculate past stores
@@ -21,16 +22,13 @@ BSW_INLINE void add_to_row(bsw_group_row *row, double first, double second) {
 }
 
 BSW_INLINE real standardized_by_rows(real scores, bsw_group_row *const *rows, int count) {
-    double origin[LANES], offset[LANES], factor[LANES];
+    const double *records[LANES];
+    real origin, offset, factors;
     BSW_UNROLL for (int lane = 0; lane < LANES; lane++) {
-        const standard *by = &rows[lane < count ? lane : 0]->by;
-        origin[lane] = by->origin;
-        offset[lane] = by->offset;
-        factor[lane] = by->factor;
+        records[lane] = (const double *)rows[lane < count ? lane : 0];
     }
-    const real factors = load_float64(factor, LANES);
-    const real result =
-        scaled_distance(scores, load_float64(origin, LANES), load_float64(offset, LANES), factors);
+    load_records(records, &origin, &offset, &factors);
+    const real result = scaled_distance(scores, origin, offset, factors);
     const lanes zeroed = less(factors, splat(DBL_TRUE_MIN));
     return BSW_RARELY(zeroed) ? choose(zeroed, splat(0), result) : result;
 }

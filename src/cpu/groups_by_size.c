@@ -51,8 +51,13 @@ static void write_parts(void *shared, int64_t first, int64_t end) {
     const unsigned mode = enter_float_mode(false);
     bsw_entry_tile tile;
     const int64_t last_end = part_start(group, end);
+    const bsw_type type = working_type(group->entries);
+    const bool is_in_place = !needs_buffer(&group->entries->x, type) &&
+                             !needs_buffer(&group->entries->out, type) &&
+                             !needs_buffer(&group->entries->mask, BSW_BOOL);
     for (int64_t at = part_start(group, first); at < last_end; at += tile.count) {
         bsw_open_entries(&tile, group->entries, at, last_end);
+        if (is_in_place) tile.count = last_end - at;
         bsw_score_kernels()->standardize(&tile, group->by);
         deliver_entries(&tile, group->entries);
     }

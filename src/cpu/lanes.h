@@ -26,6 +26,21 @@ BSW_INLINE lanes flags_at(const uint8_t *flags, int64_t at, int count, int64_t e
     return load_flags(flags + at, count);
 }
 
+#if !defined(BSW_HAS_RECORDS)
+/* The first three of four doubles, from an address for each lane. */
+BSW_INLINE void load_records(const double *const *from, real *first, real *second, real *third) {
+    double column[3][LANES];
+    BSW_UNROLL for (int lane = 0; lane < LANES; lane++) {
+        column[0][lane] = from[lane][0];
+        column[1][lane] = from[lane][1];
+        column[2][lane] = from[lane][2];
+    }
+    *first = load_float64(column[0], LANES);
+    *second = load_float64(column[1], LANES);
+    *third = load_float64(column[2], LANES);
+}
+#endif
+
 /* Of up to 32 bits; without POPCNT, the builtin would be a call. */
 BSW_INLINE int count_bits(lanes bits) {
     bits -= bits >> 1 & 0x55555555U;

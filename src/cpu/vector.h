@@ -20,6 +20,8 @@
  *   find_ones              a bit for each of 64 numbers of 4 or 8 bytes that equals `one`; the
  *                          bits of the others are added to a vector of raw_bits
  *
+ * One that defines BSW_HAS_RECORDS has its own load_records (lanes.h).
+ *
  * And one that defines BSW_HAS_FLOATS, a vector of `narrow_real`:
  *
  *   load_floats_unless     0 in the lanes whose flag, a byte, is set

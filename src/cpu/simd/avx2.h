@@ -131,3 +131,14 @@ BSW_INLINE narrow_real load_floats_unless(const uint8_t *flags, const float *fro
 BSW_INLINE narrow_real mul_add_floats(float a, narrow_real b, narrow_real c) {
     return _mm256_fmadd_ps(_mm256_set1_ps(a), b, c);
 }
+
+#define BSW_HAS_RECORDS
+
+BSW_INLINE void load_records(const double *const *from, real *first, real *second, real *third) {
+    const real even = _mm256_loadu2_m128d(from[2], from[0]);
+    const real odd = _mm256_loadu2_m128d(from[3], from[1]);
+    *first = _mm256_unpacklo_pd(even, odd);
+    *second = _mm256_unpackhi_pd(even, odd);
+    *third = _mm256_unpacklo_pd(_mm256_loadu2_m128d(from[2] + 2, from[0] + 2),
+                                _mm256_loadu2_m128d(from[3] + 2, from[1] + 2));
+}

@@ -100,3 +100,19 @@ BSW_INLINE narrow_real load_floats_unless(const uint8_t *flags, const float *fro
 BSW_INLINE narrow_real mul_add_floats(float a, narrow_real b, narrow_real c) {
     return _mm512_fmadd_ps(_mm512_set1_ps(a), b, c);
 }
+
+#define BSW_HAS_RECORDS
+
+BSW_INLINE real two_records(const double *low, const double *high) {
+    return _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(low)), _mm256_loadu_pd(high),
+                              1);
+}
+
+BSW_INLINE void load_records(const double *const *from, real *first, real *second, real *third) {
+    const real a = two_records(from[0], from[2]), b = two_records(from[1], from[3]);
+    const real c = two_records(from[4], from[6]), d = two_records(from[5], from[7]);
+    const real low = _mm512_unpacklo_pd(a, b), high = _mm512_unpacklo_pd(c, d);
+    *first = _mm512_shuffle_f64x2(low, high, 0x88);
+    *second = _mm512_shuffle_f64x2(_mm512_unpackhi_pd(a, b), _mm512_unpackhi_pd(c, d), 0x88);
+    *third = _mm512_shuffle_f64x2(low, high, 0xdd);
+}
