@@ -4,11 +4,11 @@ Nothing here imports Gymnasium, so environments that only follow its conventions
 """
 
 import operator
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ._final_observations import FINAL_KEYS, finals_in, with_rows
 from ._frameworks.rollouts import as_array, as_flags, beside, following, library_of
 from ._help import polish
 from ._messages import brief
@@ -18,8 +18,6 @@ __all__ = ["Autoreset", "end_flags"]
 
 # By the values of gymnasium.vector.AutoresetMode.
 _MODES = {"NextStep": "next-step", "SameStep": "same-step", "Disabled": "disabled"}
-# Those of Gymnasium 1, of Gymnasium 0.29, and of Stable-Baselines3.
-_FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 _MODE_CHOICES = "'next-step', 'same-step' or 'disabled'"
 
 
@@ -134,12 +132,14 @@ class Autoreset:
         ``terminal_observation``. In the other modes the result is ``observations``.
 
         Args:
+            observations: As ``envs.step`` returned them: an array, or a dict or tuple of arrays.
+            info: Likewise: a dict, or a list with one for each environment.
             ended: True where this step ended an episode. Only those rows then change, and one
                 that has no final observation is an error.
         """
         if self.mode != "same-step":
             return observations
-        finals = _finals_in(info)
+        finals = finals_in(info, observations, self._space)
         if ended is not None:
             flags = as_flags(as_array(ended), ended, "ended").reshape(-1).tolist()
             if len(flags) != self._count:
@@ -148,10 +148,10 @@ class Autoreset:
             if missing := [env for env in envs if env not in finals]:
                 raise ValueError(
                     f"environment {missing[0]} ended, but info has no final observation for it "
-                    f"under {', '.join(_FINAL_KEYS)}"
+                    f"under {', '.join(FINAL_KEYS)}"
                 )
             finals = {env: finals[env] for env in envs}
-        return _with_rows(observations, finals, self._space) if finals else observations
+        return with_rows(observations, finals, self._space) if finals else observations
 
     def _check_steps(self, array: Array, name: str) -> None:
         if array.ndim < 2 or array.shape[1] != self._count:
@@ -242,38 +242,6 @@ def _mode_name(mode: object) -> str:
 
 def _number_or_beside(owner: Array, value: object) -> object:
     return value if isinstance(value, int | float) else beside(owner, value)
-
-
-def _finals_in(info: Any) -> dict[int, Any]:
-    found: dict[int, Any] = {}
-    for key in reversed(_FINAL_KEYS):
-        if isinstance(info, Mapping):
-            finals = info.get(key, ())
-            present = info.get(f"_{key}", [True] * len(finals))
-            finals = [each if there else None for each, there in zip(finals, present, strict=True)]
-        else:  # from Stable-Baselines3, or the wrapper DictInfoToList
-            finals = [each.get(key) for each in info]
-        found |= {env: final for env, final in enumerate(finals) if final is not None}
-    return found
-
-
-def _with_rows(batch: Any, rows: dict[int, Any], space: Any) -> Any:
-    """A copy of a batch of observations, with those of some environments replaced."""
-
-    def part(key: Any) -> Any:
-        inner = space[key] if isinstance(space, Mapping | Sequence) else None
-        return _with_rows(batch[key], {env: row[key] for env, row in rows.items()}, inner)
-
-    if isinstance(batch, Mapping):
-        return {key: part(key) for key in batch}
-    if isinstance(batch, tuple) and (space is None or isinstance(space, Sequence)):
-        return tuple(map(part, range(len(batch))))
-    if isinstance(batch, tuple):  # text, graphs and the like come one to an environment
-        return tuple(rows.get(env, row) for env, row in enumerate(batch))
-    batch = as_array(batch)
-    return library_of(batch).stack(
-        [beside(batch, rows.get(env, row), batch.dtype) for env, row in enumerate(batch)]
-    )
 
 
 polish(__name__)

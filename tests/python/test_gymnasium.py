@@ -260,6 +260,23 @@ def test_final_observations_under_each_name_and_where_ended(key):
         autoreset.final_observations(observations, [{}, {key: [8]}], ended=[True, True])
 
 
+@pytest.mark.parametrize("join", [lambda a, b: {"a": a, "b": {"c": b}}, lambda a, b: (a, b)])
+def test_final_observations_that_are_batched_like_the_observations(join):
+    find = Autoreset(SimpleNamespace(num_envs=2), mode="same-step").final_observations
+    observations, finals = (join(*parts) for parts in np.arange(16).reshape(2, 2, 2, 2))
+    expected = join([[0, 1], [10, 11]], [[4, 5], [14, 15]])
+    np.testing.assert_equal(find(observations, {"final_obs": finals}, ended=[0, 1]), expected)
+    info = {"final_observation": finals, "_final_observation": np.array([False, True])}
+    np.testing.assert_equal(find(observations, info), expected)
+
+
+def test_final_observations_of_only_some_environments_are_not_put_in_the_first_rows():
+    find = Autoreset(SimpleNamespace(num_envs=2), mode="same-step").final_observations
+    assert find([1, 2], {"terminal_observation": None}) == [1, 2]
+    with pytest.raises(ValueError, match="for 1 environments, expected an entry for each of the 2"):
+        find(np.zeros((2, 3)), {"terminal_observation": np.ones((1, 3))})
+
+
 def test_final_observations_stay_in_their_library(backend):
     info = {"final_obs": np.array([[7.0], [8.0]]), "_final_obs": np.array([False, True])}
     observations = backend.from_numpy(np.float32([[1], [2]]))
