@@ -54,7 +54,8 @@ def check_nothing_is_gathered(kind, expected):
 
 def check_steps_and_statistics_are_not_split(kind):
     def function(rewards):
-        return backsweep.returns(rewards, gamma=0.9, axis=0), backsweep.whiten(rewards)
+        by_row = jax.vmap(backsweep.whiten)(rewards)
+        return backsweep.returns(rewards, gamma=0.9, axis=0), backsweep.whiten(rewards), by_row
 
     rewards = placed(mesh_of(kind), REWARDS, "agents", "envs")
     got = jax.jit(function)(rewards)

@@ -8,7 +8,7 @@ from jax.interpreters import ad, batching, mlir
 
 from . import batches, derivatives
 from .jax_call import Call, jax
-from .jax_sharding import PARTITIONED, output_types, sharded_call
+from .jax_sharding import PARTITIONED, map_rows, output_types, sharded_call
 from .table import ESTIMATORS
 from .tangents import Framework
 
@@ -139,7 +139,7 @@ def _batch(operands: Sequence[Any], axes: Sequence[Any], *, call: Call, **_: Any
         whole = batches.stacked(jax.numpy, call.estimator, arguments, batched)
         outputs = _call(call.estimator, whole)
     else:
-        outputs = jax.lax.map(lambda row: _bind(call, *(arrays | row).values()), batched)
+        outputs = map_rows(lambda row: _bind(call, *(arrays | row).values()), batched)
     return outputs, [0] * len(outputs)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from jax.experimental.custom_partitioning import custom_partitioning
@@ -83,6 +83,24 @@ def sharded_call(call: Call, *operands: Any) -> Any:
     partitioned = custom_partitioning(lambda *operands: whole(*operands))
     partitioned.def_partition(partition, sharding_rule=_rule(axes))
     return partitioned(*operands)
+
+
+def map_rows(function: Callable[[Any], Any], batched: dict[str, Any]) -> Any:
+    """As ``lax.map``, which needs every row on every device. The outputs are sharded again."""
+    if PARTITIONED is None:
+        return jax.lax.map(function, batched)
+
+    def gathered(array: Any) -> Any:
+        mesh, spec = jax.typeof(array).sharding.mesh, jax.typeof(array).sharding.spec
+        whole = jax.NamedSharding(mesh, jax.P(None, *spec[1:]))
+        return array if spec[0] is None else jax.sharding.reshard(array, whole)
+
+    def sharded(output: Any) -> Any:
+        # The choice changes no number, but passes on how the rows are sharded.
+        return jax.numpy.where(rows.reshape(-1, *(1,) * (output.ndim - 1)), output, output)
+
+    rows: Any = sum(jax.numpy.any(each, range(1, each.ndim)) for each in batched.values())
+    return tuple(map(sharded, jax.lax.map(function, jax.tree.map(gathered, batched))))
 
 
 def _shards(mesh: Any, names: Any) -> int:
