@@ -248,8 +248,11 @@ def test_input_that_is_likely_misread_gets_a_warning(recwarn):
     backsweep.nstep_transitions(np.ones(8), gamma=0.5, n=1, at=(5, 7))
     backsweep.group_advantages(np.ones((8, 3)), 4, axis=0)
     assert not recwarn
-    with pytest.warns(UserWarning, match="straddle its rows; pass axis="):
-        backsweep.group_advantages(np.ones((8, 3)), 4)
+    for scores in (np.ones((8, 3)), np.ones((8, 2)), np.ones((8, 3, 1)), [[1] * 3] * 8):
+        for size in (4, np.int64(4), np.array(4)):
+            with pytest.warns(UserWarning, match="straddle its rows; pass axis=") as caught:
+                backsweep.group_advantages(scores, size)
+            assert caught[0].filename == __file__
     for pair in [(np.array([5, 7]), np.array([0, 2])), ([5, 7], [0, 2])]:
         with pytest.warns(UserWarning, match="as index="):
             backsweep.nstep_transitions(np.ones((8, 3)), gamma=0.5, n=1, axis=0, at=pair)

@@ -160,3 +160,17 @@ returns = torch.compile(lambda x: backsweep.returns(x, gamma=0.5), fullgraph=Tru
 assert returns(torch.ones(2)).tolist() == returns(torch.ones(2)).tolist() == [1.5, 1]
 """
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+def test_a_call_that_warns_still_compiles(torch):
+    def misread(x):
+        sums = backsweep.nstep_transitions(x, gamma=0.5, n=2, axis=0, at=([5, 7], [0, 2])).rewards
+        return backsweep.group_advantages(x, 4).sum(0)[:2] + sums
+
+    x = torch.arange(24.0).reshape(8, 3)
+    torch.compiler.reset()
+    compiled = torch.compile(misread, fullgraph=True, backend="eager", dynamic=True)
+    with pytest.warns(UserWarning, match="axis="), pytest.warns(UserWarning, match="index="):
+        found = compiled(x)
+    with pytest.warns(UserWarning, match="axis=|index="):
+        assert torch.equal(found, misread(x))

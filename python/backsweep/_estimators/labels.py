@@ -1,5 +1,6 @@
 """Group labels of any kind, as the integer ids that the library takes."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,6 +19,14 @@ def group_ids(groups: Any) -> object:
     if isinstance(groups, (str, bytes)):
         raise TypeError(f"groups is {brief(groups)}, expected a label for each score, or a size")
     return _number(groups, {}) if isinstance(groups, LISTS) else groups
+
+
+def size_of_groups(groups: Any) -> int | None:
+    """Return the size that any library's integer stands for. Labels and tracers have none."""
+    try:
+        return None if getattr(groups, "ndim", 0) else operator.index(groups)
+    except TypeError:
+        return None
 
 
 def _number(labels: Iterable[Any], ids: dict[object, int]) -> list[object]:

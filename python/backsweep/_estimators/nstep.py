@@ -1,11 +1,9 @@
 """Estimators over windows of n steps."""
 
-import warnings
-
 from .._frameworks.indices import stack_index
 from .._frameworks.numpy_adapter import LISTS
 from .._types import Array, ArrayLike, NumberOrArray, Transitions
-from .runner import runner
+from .runner import runner, warn
 
 
 def nstep_returns(
@@ -109,10 +107,9 @@ def nstep_transitions(
     if isinstance(at, tuple) and any(
         isinstance(each, LISTS) or getattr(each, "ndim", 0) for each in at
     ):
-        warnings.warn(
+        warn(
             "at is a tuple of arrays, and every entry is read as a flat index; for one array to "
-            "each axis, pass it as index=",
-            stacklevel=2,
+            "each axis, pass it as index="
         )
     triple = runner()(
         "nstep_transitions",

@@ -1,15 +1,15 @@
 """Scores of whole responses, and their normalisation."""
 
-import warnings
-from typing import Literal
+from typing import Any, Literal
 
 from numpy import dtype, int64, ndarray
 
 from .._core import run
+from .._frameworks.numpy_adapter import LISTS
 from .._types import Array, ArrayLike, NumberOrArray
 from .choices import refusal
-from .labels import group_ids
-from .runner import runner
+from .labels import group_ids, size_of_groups
+from .runner import runner, warn
 
 # The values of bsw_baseline and bsw_scale. None leaves the default, and is quicker to pass.
 _BASELINES = {"mean": None, "leave_one_out": 1}
@@ -56,13 +56,20 @@ def add_scores(
     )
 
 
-def _warn_of_straddling(size: int, width: int) -> None:
-    if width and width % size and size % width:
-        warnings.warn(
-            f"groups of {size} run along the last axis of scores, which has {width} entries, so "
-            "they straddle its rows; pass axis= to say which axis the groups run along",
-            stacklevel=3,
-        )
+def _shape_of(scores: Any) -> tuple[int, ...]:
+    if isinstance(scores, LISTS):
+        return (len(scores), *(_shape_of(scores[0]) if scores else ()))
+    return tuple(getattr(scores, "shape", ()))
+
+
+def _straddles(size: int, shape: tuple[int, ...]) -> bool:
+    """Whether groups hold parts of several rows, or whole ones where another axis would fit."""
+    if len(shape) < 2 or size < 1 or shape[-1] % size == 0:
+        return False
+    others = [length for length in shape[:-1] if length > 1]
+    if shape[-1] == 1 or not others:
+        return bool(others) and _straddles(size, shape[:-1])
+    return size % shape[-1] != 0 or any(length % size == 0 for length in others)
 
 
 def group_advantages(
@@ -107,9 +114,14 @@ def group_advantages(
         ``(score - baseline) / (std + eps)``, in an array like ``scores``.
     """
     baseline_id, scale_id = choice_ids(baseline, scale)
-    if isinstance(groups, int) and groups > 0 and axis is None and getattr(scores, "ndim", 1) > 1:
-        _warn_of_straddling(groups, scores.shape[-1])  # type: ignore[union-attr]
     call = runner()
+    if axis is None and getattr(scores, "ndim", None) != 1:
+        size = size_of_groups(groups) if call is run else groups
+        if isinstance(size, int) and _straddles(size, _shape_of(scores)):
+            warn(
+                "groups of this size run along the last axis of scores, and straddle its rows; "
+                "pass axis= to say which axis the groups run along, or flatten the scores"
+            )
     # torch.compile cannot read a NumPy array's type, and traces only those of numbers.
     are_ids = isinstance(groups, ndarray) and (call is not run or groups.dtype is _USUAL_IDS)
     return call(

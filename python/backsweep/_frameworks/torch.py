@@ -4,6 +4,7 @@ without kernels.
 Imported for the first such call. Dynamo traces this code, so it keeps to what Dynamo can follow.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,11 @@ def _estimate_on_host(estimator: str, given: dict[str, Any], device: Any) -> tup
 def _warn(kind: str) -> None:
     """Dynamo cannot trace a warning, so it runs this while it compiles."""
     warn_once(kind)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def warn(message: str) -> None:
+    warnings.warn(message, stacklevel=1)
 
 
 def _send(output: Any, device: Any) -> Any:
