@@ -43,6 +43,11 @@ def test_merged_parts_are_the_whole(backend, rng):
     np.testing.assert_allclose(whitened, whiten(x)[:9], rtol=0, atol=1e-9)
 
 
+def test_a_narrow_mean_does_not_round_the_count(backend):
+    part = [backend.from_numpy(np.array(x)) for x in (np.int32(2049), np.float16(1), np.float16(2))]
+    assert [float(each) for each in merge_moments(part)] == [2049, 1, 2]
+
+
 def test_no_entries_give_zeros():
     for found in (
         moments([]),
@@ -71,6 +76,8 @@ def test_a_large_mean_costs_no_digits_and_a_nan_shows():
         (lambda: whiten([1], moments=(-1, 0, 1)), ValueError, "count of -1"),
         (lambda: whiten([1], moments=(2, np.ones(1), 1)), ValueError, "mean has shape"),
         (lambda: merge_moments((2, np.ones(2), 1)), ValueError, r"shape \[2\]"),
+        (lambda: merge_moments((1, 2, 0), (2, "1", 1)), TypeError, "mean of argument 1 is '1'"),
+        (lambda: RewardScaler([0.9, 0.8]), TypeError, "one number for all environments"),
         (lambda: merge_moments((2, 0, -1)), ValueError, "m2 of -1"),
         (lambda: merge_moments([moments([1])] * 2), TypeError, "Moments"),
         (lambda: merge_moments([moments([1])] * 3), TypeError, "Moments"),
@@ -104,6 +111,13 @@ def test_moments_compile(torch, rng):
     torch.compiler.reset()
     compiled = torch.compile(whitened_by_both, fullgraph=True, backend="aot_eager", dynamic=True)
     assert torch.equal(compiled(x, y), whitened_by_both(x, y))
+
+
+def test_merging_nothing_compiles(torch):
+    def running(x):
+        return merge_moments(merge_moments(), moments(x))
+
+    assert torch.compile(running, fullgraph=True, backend="eager")(torch.arange(3.0)) == (3, 1, 2)
 
 
 def test_moments_under_jit(jax, rng):
@@ -270,3 +284,20 @@ def test_the_scaler_agrees_with_vec_normalize(rng):
     state, theirs = scaler.state_dict(), envs.ret_rms
     found = state["count"], state["mean"], state["m2"] / state["count"]
     np.testing.assert_allclose(found, (theirs.count, theirs.mean, theirs.var), rtol=1e-12)
+
+
+def test_a_scaler_refuses_to_update_under_vmap_and_keeps_its_state(torch):
+    scaler, rewards = RewardScaler(0.9), torch.arange(6.0).reshape(2, 3)
+    before = scaler.state_dict()
+    for function in (scaler, torch.func.grad(lambda x: (x * scaler(x.detach())).sum())):
+        with pytest.raises(TypeError, match="cannot update under jit or vmap"):
+            torch.vmap(function)(rewards)
+    assert scaler.state_dict() == before
+
+
+def test_a_pickled_scaler_holds_no_framework_and_goes_on(backend, rollout):
+    scaler = RewardScaler(0.9, clip=1)
+    scaler(backend.from_numpy(rollout["rewards"]))
+    stored = pickle.dumps(scaler)
+    assert not any(name in stored for name in (b"torch", b"jax", b"cupy"))
+    np.testing.assert_array_equal(pickle.loads(stored)(**rollout), scaler(**rollout))

@@ -8,7 +8,6 @@ import numpy as np
 from .._conversions import floats
 from .._frameworks.arrays import adapter_of, to_host
 from .._frameworks.collectives import gather
-from .._frameworks.numpy_adapter import is_from
 from .._messages import brief
 from .._types import Array, ArrayLike, Moments
 from .runner import runner
@@ -33,15 +32,20 @@ def _check_triple(value: Any, name: str) -> None:
 def _stacked(numbers: list[Any]) -> Array:
     if _FLOATS.issuperset(map(type, numbers)):
         return np.array(numbers, float)
-    for number in numbers:
-        if getattr(number, "ndim", 0):
-            raise ValueError(f"a moment has shape {list(number.shape)}, expected a number")
+    for place, number in enumerate(numbers):
+        if not isinstance(number, (int, float)) and getattr(number, "ndim", None) != 0:
+            name = f"the {Moments._fields[place % 3]} of argument {place // 3}"
+            if hasattr(number, "shape"):
+                raise ValueError(f"{name} has shape {list(number.shape)}, expected a number")
+            raise TypeError(f"{name} is {brief(number)}, expected a number")
     arrays = [number for number in numbers if not isinstance(number, _ON_HOST)]
     adapter = adapter_of(arrays[0] if arrays else None)
     if not (arrays and adapter.owns(arrays[0])):
-        return np.array(numbers)
-    beside = [n if adapter.owns(n) else adapter.beside(arrays[0], n, float) for n in numbers]
-    return adapter.namespace().stack(beside)
+        return np.array(numbers, float)
+    if len(arrays) < len(numbers) or any(each.dtype != arrays[0].dtype for each in arrays):
+        # Stacking would round a count to the type of a narrow mean.
+        numbers = [adapter.beside(arrays[0], number, float) for number in numbers]
+    return adapter.namespace().stack(numbers)
 
 
 def _parts_across(x: ArrayLike, mask: ArrayLike | None, across: object) -> Array:
@@ -155,6 +159,8 @@ class RewardScaler:
     """
 
     def __init__(self, gamma: float, *, eps: float = 1e-8, clip: float | None = None) -> None:
+        if np.ndim(gamma):
+            raise TypeError(f"gamma is {brief(gamma)}, expected one number for all environments")
         self.gamma = gamma
         self.eps = eps
         self.clip = clip
@@ -182,7 +188,7 @@ class RewardScaler:
         Returns:
             An array like ``rewards``. A call that fails leaves the state as it was.
         """
-        state = self._state
+        state, update = self._state, bool(update)
         if type(rewards) is not np.ndarray or type(state) is not np.ndarray:
             state = _beside(rewards, state)
         scaled, state = runner()(
@@ -199,7 +205,7 @@ class RewardScaler:
             update=update,
         )
         if update:
-            if type(state) is not np.ndarray and is_from("jax.core", "Tracer", state):
+            if type(state) is not np.ndarray and adapter_of(state).is_traced(state):
                 raise TypeError("a RewardScaler has state, so it cannot update under jit or vmap")
             self._state = state
         return scaled
@@ -218,6 +224,10 @@ class RewardScaler:
         if any(each.ndim for each in found) or returns.ndim != 1:
             raise ValueError("state should have numbers as count, mean and m2, and 1-D returns")
         self._state = self._checked(np.concatenate([found, returns]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle needs neither the library nor the device of the last rewards."""
+        return vars(self) | {"_state": np.array(to_host(self._state).tolist(), np.int32)}
 
     def _checked(self, state: Array | None) -> Array:
         """Return it as the library keeps it: each float64 in two int32, which JAX cannot round."""

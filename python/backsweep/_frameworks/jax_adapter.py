@@ -41,6 +41,9 @@ class JaxAdapter(NumPyAdapter):
             return None, False
         return super().expose(value, name, writing)
 
+    def is_traced(self, value: object) -> bool:
+        return _is_traced(value)
+
     def urgency(self, value: object) -> int:
         return 4 if _is_traced(value) else 2
 

@@ -90,6 +90,10 @@ class NumPyAdapter:
         """Return the address of the stream on which the library is working on `owner`'s GPU."""
         raise NotImplementedError
 
+    def is_traced(self, value: object) -> bool:
+        """Whether `value` exists only inside a transformation, such as vmap."""
+        return False
+
     def is_capturing(self, owner: Array) -> bool:
         """Whether work on `owner` is being recorded in a CUDA graph."""
         return False

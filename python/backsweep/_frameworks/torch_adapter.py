@@ -140,5 +140,13 @@ class TorchAdapter(NumPyAdapter):
     def stream(self, owner: Array) -> int:
         return int(_pytorch().cuda.current_stream(owner.device).cuda_stream)
 
+    def is_traced(self, value: object) -> bool:
+        internals = self.namespace()._C
+        if not internals._are_functorch_transforms_active():
+            return False
+        while internals._functorch.is_gradtrackingtensor(value):
+            value = internals._functorch.get_unwrapped(value)
+        return bool(internals._functorch.is_batchedtensor(value))
+
     def is_capturing(self, owner: Array) -> bool:
         return bool(owner.is_cuda and _pytorch().cuda.is_current_stream_capturing())
