@@ -63,6 +63,20 @@ def check_steps_and_statistics_are_not_split(kind):
     assert_close(got, function(REWARDS))
 
 
+def check_a_call_for_each_row(kind):
+    def loss(rewards):
+        packed = jax.vmap(lambda row: backsweep.returns(row, gamma=0.9, offsets=[0, 1, 4]))(rewards)
+        return (packed**2).sum()
+
+    def function(rewards):
+        return jax.grad(loss)(rewards), jax.vmap(backsweep.moments)(rewards).mean
+
+    rewards = placed(mesh_of(kind), REWARDS[..., 0], "envs")
+    got = jax.jit(function)(rewards)
+    assert all(each.sharding.is_equivalent_to(rewards.sharding, each.ndim) for each in got)
+    assert_close(got, jax.jit(function)(REWARDS[..., 0]))
+
+
 def check_shard_map(expected):
     def loss(values, bootstrap, gamma, rewards, ends):
         return jax.lax.psum(
@@ -80,4 +94,5 @@ on_one_device = jax.jit(with_gradients)(REWARDS, VALUES, ENDS, BOOTSTRAP, 0.9)
 check_shard_map(on_one_device)
 for axis_type in (AxisType.Auto, AxisType.Explicit):
     check_steps_and_statistics_are_not_split(axis_type)
+    check_a_call_for_each_row(axis_type)
     check_nothing_is_gathered(axis_type, on_one_device)

@@ -90,17 +90,24 @@ def map_rows(function: Callable[[Any], Any], batched: dict[str, Any]) -> Any:
     if PARTITIONED is None:
         return jax.lax.map(function, batched)
 
-    def gathered(array: Any) -> Any:
-        mesh, spec = jax.typeof(array).sharding.mesh, jax.typeof(array).sharding.spec
-        whole = jax.NamedSharding(mesh, jax.P(None, *spec[1:]))
-        return array if spec[0] is None else jax.sharding.reshard(array, whole)
-
-    def sharded(output: Any) -> Any:
-        # The choice changes no number, but passes on how the rows are sharded.
-        return jax.numpy.where(rows.reshape(-1, *(1,) * (output.ndim - 1)), output, output)
-
     rows: Any = sum(jax.numpy.any(each, range(1, each.ndim)) for each in batched.values())
-    return tuple(map(sharded, jax.lax.map(function, jax.tree.map(gathered, batched))))
+
+    def like_rows(array: Any) -> Any:
+        # The choice changes no number. It tells XLA to shard the array, or its gradient, alike.
+        array = _with_first_axis(array, jax.typeof(rows).sharding.spec[0], rows)
+        return jax.numpy.where(rows.reshape(-1, *(1,) * (array.ndim - 1)), array, array)
+
+    whole = {name: _with_first_axis(like_rows(batched[name]), None, rows) for name in batched}
+    return tuple(map(like_rows, jax.lax.map(function, whole)))
+
+
+def _with_first_axis(array: Any, names: Any, rows: Any) -> Any:
+    """Shard it over these axes of the mesh of `rows`. Only an explicit mesh shows in types."""
+    first, *others = jax.typeof(array).sharding.spec
+    if first == names:
+        return array
+    mesh = jax.typeof(rows).sharding.mesh
+    return jax.sharding.reshard(array, jax.NamedSharding(mesh, jax.P(names, *others)))
 
 
 def _shards(mesh: Any, names: Any) -> int:
