@@ -11,6 +11,7 @@ FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 
 def finals_in(info: Any, observations: Any, space: Any) -> dict[int, Any]:
     found: dict[int, Any] = {}
+    finals: Any
     for key in reversed(FINAL_KEYS):
         if not isinstance(info, Mapping):  # from Stable-Baselines3, or the wrapper DictInfoToList
             finals = [each.get(key) for each in info]
