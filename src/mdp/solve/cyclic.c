@@ -150,14 +150,17 @@ static double size_that_counts(const bsw_problem *problem, double largest) {
     return problem->tol < problem->rtol * largest ? problem->tol / problem->rtol : largest;
 }
 
-static bsw_status improve(solver *work, double share, double least_size) {
-    bsw_improvement job = {.rewards = work->graph->model->mean_reward,
-                           .accuracy = {.share = share, .least_size = least_size},
-                           .limit = DBL_MAX,
-                           .done = work->settling->done,
-                           .share = work->settling->share,
-                           .choice = work->choice,
-                           .values = work->values};
+/* The first margin is so wide that the noise of a solve seldom changes a pair. */
+static bsw_status improve(solver *work, bool again, double least_size) {
+    bsw_improvement job = {
+        .rewards = work->graph->model->mean_reward,
+        .accuracy = {.share = (again ? 4 : 32) * DBL_EPSILON, .least_size = least_size},
+        .limit = DBL_MAX,
+        .is_close = again,
+        .done = work->settling->done,
+        .share = work->settling->share,
+        .choice = work->choice,
+        .values = work->values};
     BSW_TRY(bsw_improve(&work->improver, &job));
     return job.trap.signs ? refuse(work->problem, job.trap, true) : BSW_OK;
 }
@@ -168,7 +171,7 @@ static void forget_errors(const solver *work) {
 }
 
 static bsw_status polish_and_prove(solver *work, bsw_proof *proof) {
-    BSW_TRY(improve(work, 4 * DBL_EPSILON, proof->least_size));
+    BSW_TRY(improve(work, true, proof->least_size));
     BSW_TRY(bsw_polish_values(&work->improver.evaluation, work->values));
     forget_errors(work);
     return bsw_prove_thoroughly(proof);
@@ -213,8 +216,7 @@ static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
     const double reward = typical_reward(work->graph->model);
     BSW_TRY(bsw_improver_new(&work->improver, work->graph));
     BSW_TRY(choose_to_end(work, plateau));
-    /* Chosen so that the noise of a solve seldom changes a pair. */
-    BSW_TRY(improve(work, 32 * DBL_EPSILON, size_that_counts(work->problem, reward) / 1024));
+    BSW_TRY(improve(work, false, size_that_counts(work->problem, reward) / 1024));
     forget_errors(work);
     const double largest = greater(largest_of(work, work->values), 1024 * proof.inherited);
     if (!(largest < 0x1p1020)) return BSW_OK;

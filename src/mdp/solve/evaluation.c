@@ -173,20 +173,20 @@ bsw_status bsw_evaluate_choice(bsw_evaluation *evaluation, const int64_t *choice
         memcpy(work->choice, choice, bytes);
     }
     work->stalled = false;
-    /* One slow choice may have driven the budget up, so iteration gets another chance. */
-    if (!work->factoring.finished && !work->insists && work->budget > work->too_little &&
-        bsw_is_costly(work)) {
-        bool solved = false;
-        BSW_TRY(iterate(work, rewards, accuracy, work->factoring.work / 4, values, &solved));
-        if (solved) return BSW_OK;
-    }
-    for (;; work->budget = smaller(4 * work->budget, largest_budget(work))) {
-        if (!work->factoring.finished && work->budget > work->too_little) BSW_TRY(factor(work, 0));
+    /* Iteration gets a long first turn, and before factors that are known to be costly. */
+    enum { FIRST_ITERATIONS = 256 };
+    int64_t turn = larger(FIRST_ITERATIONS * size_of(work), work->budget / 4);
+    for (bool skips = !work->insists && bsw_is_costly(work);; skips = false) {
+        if (!work->factoring.finished && !skips && work->budget > work->too_little)
+            BSW_TRY(factor(work, 0));
         if (work->factoring.finished) return eliminate(work, rewards, accuracy->toll, values);
         bool solved = false;
-        BSW_TRY(iterate(work, rewards, accuracy, 16 * work->budget, values, &solved));
-        work->stalled = !solved && work->budget == largest_budget(work);
+        BSW_TRY(iterate(work, rewards, accuracy, turn, values, &solved));
+        work->stalled = !solved && work->too_little == largest_budget(work);
         if (solved || work->stalled) return BSW_OK;
+        if (work->budget == work->too_little)
+            work->budget = smaller(4 * work->budget, largest_budget(work));
+        turn = work->budget / 2;
     }
 }
 

@@ -257,7 +257,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     const double scale = largest_reward(job, states);
     bsw_accuracy *accuracy = &job->accuracy;
     bsw_descent descent = {.context = graph->context, .done = job->done, .share = job->share};
-    accuracy->rough = has_choice ? roughness(work) * scale : 0;
+    accuracy->rough = has_choice && !job->is_close ? roughness(work) * scale : 0;
     for (int64_t state = 0; state < states; state++)
         work->highest[state] = -INFINITY;
     job->trap = (bsw_trap){0};

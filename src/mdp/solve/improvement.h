@@ -26,6 +26,7 @@ typedef struct {
     const double *rewards; /* [pairs] */
     bsw_accuracy accuracy; /* it goes on until no pair's gap is above its margin, */
     double limit;          /* or a value is above this */
+    bool is_close;         /* the choice is nearly the best already */
     double done, share;    /* of the whole work, for progress */
 
     int64_t *choice; /* [states]: must end with probability 1, and still will */

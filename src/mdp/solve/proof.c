@@ -336,15 +336,17 @@ static bsw_status bound_each_side(bsw_proof *proof, int rounds) {
     return status;
 }
 
-/* Slack would gather for ever where most states can choose to dawdle. */
+/* Slack would gather for ever where a policy can dawdle. Finding that out is worth a try only if
+ * few pairs could, or solves are cheap. */
 bsw_status bsw_prove_quickly(bsw_proof *proof) {
     const bsw_graph *graph = proof->improver->graph;
     int64_t dawdling = 0;
     for (int64_t pair = 0; pair < graph->model->pair_count; pair++)
         dawdling += pair != proof->choice[graph->facts[pair].state] &&
                     is_level(proof, pair, levels[0], GAINS);
-    return dawdling > graph->model->state_count ? bound_each_side(proof, 1)
-                                                : bound_both_sides(proof);
+    const int64_t few =
+        graph->model->state_count / (bsw_is_costly(&proof->improver->evaluation) ? 64 : 1);
+    return dawdling > few ? bound_each_side(proof, 1) : bound_both_sides(proof);
 }
 
 bsw_status bsw_prove_thoroughly(bsw_proof *proof) {
