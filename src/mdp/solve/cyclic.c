@@ -162,6 +162,7 @@ static bsw_status improve(solver *work, bool again, double least_size) {
         .choice = work->choice,
         .values = work->values};
     BSW_TRY(bsw_improve(&work->improver, &job));
+    if (again && !job.trap.signs) BSW_TRY(bsw_refine(&work->improver, &job));
     return job.trap.signs ? refuse(work->problem, job.trap, true) : BSW_OK;
 }
 
@@ -170,9 +171,8 @@ static void forget_errors(const solver *work) {
         work->errors[state] = INFINITY;
 }
 
-static bsw_status polish_and_prove(solver *work, bsw_proof *proof) {
+static bsw_status refine_and_prove(solver *work, bsw_proof *proof) {
     BSW_TRY(improve(work, true, proof->least_size));
-    BSW_TRY(bsw_polish_values(&work->improver.evaluation, work->values));
     forget_errors(work);
     return bsw_prove_thoroughly(proof);
 }
@@ -191,7 +191,7 @@ static bsw_status try_harder(solver *work, bsw_proof *proof) {
         earlier[state].error = work->errors[state];
     }
     const double bound = largest_of(work, work->errors);
-    const bsw_status status = polish_and_prove(work, proof);
+    const bsw_status status = refine_and_prove(work, proof);
     if (bound < largest_of(work, work->errors) && !bsw_is_proven(proof, work->errors, 0)) {
         proof->trap = (bsw_trap){0};
         for (size_t state = 0; state < states; state++) {

@@ -189,22 +189,3 @@ bsw_status bsw_evaluate_choice(bsw_evaluation *evaluation, const int64_t *choice
         turn = work->budget / 2;
     }
 }
-
-bsw_status bsw_polish_values(bsw_evaluation *evaluation, double *values) {
-    if (evaluation->factoring.finished || evaluation->stalled) return BSW_OK;
-    const bsw_model *model = evaluation->graph->model;
-    double *gaps = new_zeros(model->pair_count + model->state_count + 1, sizeof(double));
-    if (!gaps) return BSW_OUT_OF_MEMORY(evaluation->graph->context);
-    double *errors = gaps + model->pair_count, largest = 0;
-    for (int64_t state = 0; state < model->state_count; state++) {
-        const int64_t pair = evaluation->choice[state];
-        gaps[pair] = gap_terms(model, state, pair, model->mean_reward[pair], values).sum;
-        largest = greater(fabs(gaps[pair]), largest);
-    }
-    const bsw_status status = bsw_evaluate_choice(
-        evaluation, evaluation->choice, gaps, &(bsw_accuracy){.rough = 0x1p-16 * largest}, errors);
-    for (int64_t state = 0; state < model->state_count; state++)
-        values[state] += errors[state];
-    free(gaps);
-    return status;
-}

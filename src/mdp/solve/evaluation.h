@@ -54,8 +54,4 @@ bool bsw_prefer_elimination(bsw_evaluation *evaluation);
 bsw_status bsw_evaluate_choice(bsw_evaluation *evaluation, const int64_t *choice,
                                const double *rewards, const bsw_accuracy *accuracy, double *values);
 
-/* An iteration leaves an error in the last bits at every step, and long runs add those up. Gaps are
- * far more exact, so solving for them as rewards finds that sum. For the choice in hand. */
-bsw_status bsw_polish_values(bsw_evaluation *evaluation, double *values);
-
 #endif

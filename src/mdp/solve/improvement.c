@@ -293,3 +293,34 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         accuracy->rough = accuracy->toll = 0;
     }
 }
+
+bsw_status bsw_refine(bsw_improver *improver, bsw_improvement *job) {
+    const bsw_graph *graph = improver->graph;
+    const bsw_model *model = graph->model;
+    double *gaps = new_zeros(model->pair_count + 2 * model->state_count + 1, sizeof(double));
+    if (!gaps) return BSW_OUT_OF_MEMORY(graph->context);
+    double *margins = gaps + model->pair_count, *rises = margins + model->state_count;
+    for (int64_t pair = 0; pair < model->pair_count; pair++) {
+        const bsw_pair_facts *facts = &graph->facts[pair];
+        const int32_t state = facts->state;
+        const bsw_terms gap = gap_terms(model, state, pair, job->rewards[pair], job->values);
+        gaps[pair] = gap.sum - (pair == job->choice[state] ? 0 : facts->roundoff * gap.size);
+        /* As much as the slack of a proof, which could not follow any longer run. */
+        margins[state] = 0x1p-66 * greater(fabs(job->values[state]), job->accuracy.least_size);
+    }
+    bsw_improvement finer = {.rewards = gaps,
+                             .accuracy = {.margins = margins, .share = 4 * DBL_EPSILON},
+                             .limit = DBL_MAX,
+                             .choice = job->choice,
+                             .values = rises};
+    const bsw_status status = bsw_improve(improver, &finer);
+    job->trap = finer.trap;
+    for (int64_t state = 0; state < model->state_count; state++)
+        job->values[state] += rises[state];
+    free(gaps);
+    if (status != BSW_OK || job->trap.signs || !improver->evaluation.factoring.finished)
+        return status;
+    /* Elimination is more exact still: the rounding of the gaps is summed over a run. */
+    return bsw_evaluate_choice(&improver->evaluation, job->choice, job->rewards, &job->accuracy,
+                               job->values);
+}

@@ -36,4 +36,9 @@ typedef struct {
 
 bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job);
 
+/* After bsw_improve. Values hide errors and gains below their last bit, and long runs add those up.
+ * Gaps are far more exact, so this improves again with the gaps as rewards, and adds what that
+ * finds to the values. */
+bsw_status bsw_refine(bsw_improver *improver, bsw_improvement *job);
+
 #endif
