@@ -222,6 +222,13 @@ static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
     if (!(largest < 0x1p1020)) return BSW_OK;
 
     proof.least_size = size_that_counts(work->problem, largest);
+    /* No rtol alone can be met where values underflow, and only those states should be blamed. */
+    for (int64_t state = 0; proof.least_size == 0 && state < work->graph->model->state_count;
+         state++)
+        if (work->values[state] != 0 && fabs(work->values[state]) < DBL_MIN) {
+            proof.least_size = DBL_MIN;
+            proof.any_bound_will_do = true;
+        }
     BSW_TRY(bsw_prove_quickly(&proof));
     if (!settling->thorough && bsw_is_proven(&proof, work->errors, 0x1p-40)) return BSW_OK;
     BSW_TRY(try_harder(work, &proof));
