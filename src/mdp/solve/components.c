@@ -112,7 +112,7 @@ static void store(const bsw_settling *settling, bsw_answer *answer) {
         bound = greater(error, bound);
     }
     answer->error_bound = bound;
-    answer->too_slow = settling->too_slow + 1;
+    answer->too_slow = settling->too_slow;
 }
 
 /* Errors gather from one component to the next, so only the whole shows whether quick proofs will
@@ -121,7 +121,7 @@ static bsw_status answer_closely(bsw_settling *settling, const bool *allowed, bs
     bsw_problem aim = *settling->problem;
     for (;; settling->thorough = true) {
         settling->missed = false;
-        settling->too_slow = -1;
+        settling->too_slow = 0;
         bsw_components found;
         bool cyclic = false;
         bsw_status status = bsw_components_new(&found, aim.model, allowed, aim.context);

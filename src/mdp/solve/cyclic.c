@@ -4,9 +4,7 @@
  * of one pair at each state. */
 #include "mdp/solve/cyclic.h"
 
-#include "mdp/solve/plateau.h"
-#include "mdp/solve/proof.h"
-#include "mdp/solve/tolerance.h"
+#include "mdp/solve/shortest_path.h"
 
 typedef struct {
     bsw_settling *settling;
@@ -15,12 +13,8 @@ typedef struct {
     bsw_graph whole, merged;
     const bsw_graph *graph; /* `merged`, or `whole` if there was nothing to merge */
     int32_t *group;         /* [states + 1]: each state's place in `merged`, if there is one */
-    bool *allowed;          /* [the pairs of either graph] */
-
-    /* Of `graph`. */
-    int64_t *choice;
-    double *values, *errors;
-    bsw_improver improver;
+    bool *allowed;          /* [the pairs of `whole`] */
+    bsw_paths paths;        /* of `graph` */
 } solver;
 
 static bsw_status refuse(const bsw_problem *problem, bsw_trap trap, bool avoidable) {
@@ -69,28 +63,6 @@ static int32_t place_of(const solver *work, int64_t state) {
     return work->graph == &work->merged ? work->group[state] : (int32_t)state;
 }
 
-/* Gives a pair to each state that has none. It stops only where it must: no news of a reward passes
- * through a state that stops, so improvement would spread a few states at a time. */
-static bsw_status choose_to_end(solver *work, const bsw_plateau *plateau) {
-    const bsw_graph *graph = work->graph;
-    const bsw_model *model = graph->model;
-    const double *guess = work->settling->guess;
-    if (work->improver.always_ends || model->pair_count == model->state_count) {
-        for (int64_t state = 0; guess && state < model->state_count; state++)
-            work->values[state] = guess[graph->example[state]];
-        for (int64_t state = 0; state < model->state_count; state++)
-            if (work->choice[state] == NO_PAIR)
-                (void)best_lookahead(model, state, 1, work->values, NULL, &work->choice[state]);
-        return BSW_OK;
-    }
-    BSW_TRY(bsw_head_for_top(graph, plateau, work->choice));
-    if (graph == &work->whole) return bsw_steer(graph, NULL, work->choice);
-    for (int64_t pair = 0; pair < model->pair_count; pair++)
-        work->allowed[pair] = graph->facts[pair].origin != NO_PAIR;
-    BSW_TRY(bsw_steer(graph, work->allowed, work->choice));
-    return bsw_steer(graph, NULL, work->choice);
-}
-
 /* Within a merged loop, the state that has the chosen way out takes it and the others walk there.
  * Picking any best pair would not do: all the idle ones tie. */
 static bsw_status spread_choice(const solver *work, int64_t *choice) {
@@ -99,7 +71,7 @@ static bsw_status spread_choice(const solver *work, int64_t *choice) {
         choice[state] = NO_PAIR;
     for (int64_t pair = whole->model->pair_count - 1; pair >= 0; pair--) {
         const int32_t state = whole->facts[pair].state;
-        const int64_t chosen = work->choice[work->group[state]];
+        const int64_t chosen = work->paths.choice[work->group[state]];
         const int64_t way_out = chosen == NO_PAIR ? NO_PAIR : work->merged.facts[chosen].origin;
         work->allowed[pair] = idles(whole, pair, work->group);
         if (way_out == NO_PAIR ? work->allowed[pair] : pair == way_out) choice[state] = pair;
@@ -112,150 +84,33 @@ static bsw_status store(const solver *work, int32_t *settled) {
     const bsw_settling *settling = work->settling;
     const int32_t count = (int32_t)work->whole.model->state_count;
     const bool spreads = settling->choice && work->graph == &work->merged;
-    int64_t *choice = spreads ? new_array(count, sizeof *choice) : work->choice;
+    int64_t *choice = spreads ? new_array(count, sizeof *choice) : work->paths.choice;
     if (!choice) return BSW_OUT_OF_MEMORY(work->problem->context);
     const bsw_status status = spreads ? spread_choice(work, choice) : BSW_OK;
     *settled = count;
     for (int32_t i = count - 1; i >= 0 && status == BSW_OK; i--) {
         const int32_t state = work->members[i], place = place_of(work, i);
-        if (work->choice[place] == NO_PAIR) {
+        if (work->paths.choice[place] == NO_PAIR) {
             work->members[--*settled] = state;
             continue;
         }
-        settling->known[state] = (bsw_bounded){work->values[place], work->errors[place]};
+        settling->known[state] =
+            (bsw_bounded){work->paths.values[place], work->paths.errors[place]};
         if (settling->choice) settling->choice[state] = work->whole.facts[choice[i]].origin;
     }
     if (spreads) free(choice);
     return status;
 }
 
-/* INFINITY if any is NaN. */
-static double largest_of(const solver *work, const double *numbers) {
-    double largest = 0;
-    for (int64_t state = 0; state < work->graph->model->state_count; state++)
-        largest = isnan(numbers[state]) ? INFINITY : greater(fabs(numbers[state]), largest);
-    return largest;
-}
-
-/* A guess at the size of the values, which an action with a huge penalty must not sway. */
-static double typical_reward(const bsw_model *model) {
-    double largest = 0;
-    for (int64_t state = 0, best; state < model->state_count; state++)
-        largest = greater(fabs(best_lookahead(model, state, 0, NULL, NULL, &best)), largest);
-    return largest;
-}
-
-/* Under rtol alone, each value must be exact in its own size. */
-static double size_that_counts(const bsw_problem *problem, double largest) {
-    return problem->tol < problem->rtol * largest ? problem->tol / problem->rtol : largest;
-}
-
-/* The first margin is so wide that the noise of a solve seldom changes a pair. */
-static bsw_status improve(solver *work, bool again, double least_size) {
-    bsw_improvement job = {
-        .rewards = work->graph->model->mean_reward,
-        .accuracy = {.share = (again ? 4 : 32) * DBL_EPSILON, .least_size = least_size},
-        .limit = DBL_MAX,
-        .is_close = again,
-        .done = work->settling->done,
-        .share = work->settling->share,
-        .choice = work->choice,
-        .values = work->values};
-    BSW_TRY(bsw_improve(&work->improver, &job));
-    if (again && !job.trap.signs) BSW_TRY(bsw_refine(&work->improver, &job));
-    return job.trap.signs ? refuse(work->problem, job.trap, true) : BSW_OK;
-}
-
-static void forget_errors(const solver *work) {
-    for (int64_t state = 0; state < work->graph->model->state_count; state++)
-        work->errors[state] = INFINITY;
-}
-
-static bsw_status refine_and_prove(solver *work, bsw_proof *proof) {
-    BSW_TRY(improve(work, true, proof->least_size));
-    forget_errors(work);
-    return bsw_prove_thoroughly(proof);
-}
-
-/* Keeps the earlier answer if its bound was the better. */
-static bsw_status try_harder(solver *work, bsw_proof *proof) {
-    const size_t states = (size_t)work->graph->model->state_count;
-    struct {
-        int64_t choice;
-        double value, error;
-    } *earlier = new_array((int64_t)states, sizeof *earlier);
-    if (!earlier) return BSW_OUT_OF_MEMORY(work->problem->context);
-    for (size_t state = 0; state < states; state++) {
-        earlier[state].choice = work->choice[state];
-        earlier[state].value = work->values[state];
-        earlier[state].error = work->errors[state];
-    }
-    const double bound = largest_of(work, work->errors);
-    const bsw_status status = refine_and_prove(work, proof);
-    if (bound < largest_of(work, work->errors) && !bsw_is_proven(proof, work->errors, 0)) {
-        proof->trap = (bsw_trap){0};
-        for (size_t state = 0; state < states; state++) {
-            work->choice[state] = earlier[state].choice;
-            work->values[state] = earlier[state].value;
-            work->errors[state] = earlier[state].error;
-        }
-    }
-    free(earlier);
-    return status;
-}
-
-static bsw_status solve_and_prove(solver *work, const bsw_plateau *plateau) {
-    bsw_settling *settling = work->settling;
-    bsw_proof proof = {.problem = work->problem,
-                       .improver = &work->improver,
-                       .choice = work->choice,
-                       .values = work->values,
-                       .inherited = work->whole.inherited,
-                       .any_bound_will_do = settling->missed,
-                       .errors = work->errors};
-    const double reward = typical_reward(work->graph->model);
-    BSW_TRY(bsw_improver_new(&work->improver, work->graph));
-    BSW_TRY(choose_to_end(work, plateau));
-    BSW_TRY(improve(work, false, size_that_counts(work->problem, reward) / 1024));
-    forget_errors(work);
-    const double largest = greater(largest_of(work, work->values), 1024 * proof.inherited);
-    if (!(largest < 0x1p1020)) return BSW_OK;
-
-    proof.least_size = size_that_counts(work->problem, largest);
-    /* No rtol alone can be met where values underflow, and only those states should be blamed. */
-    for (int64_t state = 0; proof.least_size == 0 && state < work->graph->model->state_count;
-         state++)
-        if (work->values[state] != 0 && fabs(work->values[state]) < DBL_MIN) {
-            proof.least_size = DBL_MIN;
-            proof.any_bound_will_do = true;
-        }
-    BSW_TRY(bsw_prove_quickly(&proof));
-    if (!settling->thorough && bsw_is_proven(&proof, work->errors, 0x1p-40)) return BSW_OK;
-    BSW_TRY(try_harder(work, &proof));
-    /* Small gaps say little if runs are very long, so iteration may have gone astray. */
-    if (!proof.trap.signs && !bsw_is_proven(&proof, work->errors, 0x1p-30) &&
-        bsw_prefer_elimination(&work->improver.evaluation))
-        BSW_TRY(try_harder(work, &proof));
-    if (isinf(work->errors[0]) && proof.least_size < largest) {
-        proof.least_size = largest;
-        proof.any_bound_will_do = true;
-        BSW_TRY(bsw_prove_thoroughly(&proof));
-    }
-    if (proof.trap.signs) return refuse(work->problem, proof.trap, true);
-    if (isinf(work->errors[0]) && settling->too_slow < 0) settling->too_slow = work->members[0];
-    settling->missed |= !bsw_is_proven(&proof, work->errors, 0x1p-40);
-    return BSW_OK;
-}
-
 static bsw_status solve(solver *work, int32_t count, int32_t *settled) {
     const bsw_settling *settling = work->settling;
     BSW_TRY(bsw_graph_of_component(work->problem, work->members, count, settling->known,
                                    settling->place, &work->whole));
-    work->allowed = new_array(work->whole.model->pair_count + count, sizeof(bool));
-    work->choice = new_array(count, sizeof(int64_t));
-    work->values = new_zeros(count + 1, sizeof(double));
-    work->errors = new_array(count, sizeof(double));
-    if (!work->allowed || !work->choice || !work->values || !work->errors)
+    work->allowed = new_array(work->whole.model->pair_count, sizeof(bool));
+    work->paths.choice = new_array(count, sizeof(int64_t));
+    work->paths.values = new_zeros(count + 1, sizeof(double));
+    work->paths.errors = new_array(count, sizeof(double));
+    if (!work->allowed || !work->paths.choice || !work->paths.values || !work->paths.errors)
         return BSW_OUT_OF_MEMORY(work->problem->context);
     BSW_TRY(merge_idle_loops(work));
     const bsw_graph *graph = work->graph;
@@ -269,16 +124,17 @@ static bsw_status solve(solver *work, int32_t count, int32_t *settled) {
     /* The rest is then divided anew, which pays only if it is much smaller. Exact zeros are taken
      * out all the same: no iteration would leave them exact, and the rest can have no more. */
     bsw_plateau plateau;
-    BSW_TRY(bsw_find_plateau(graph, work->choice, &plateau));
+    BSW_TRY(bsw_find_plateau(graph, work->paths.choice, &plateau));
     int32_t on_plateau = 0;
     for (int32_t state = 0; state < count; state++)
-        on_plateau += work->choice[place_of(work, state)] != NO_PAIR;
+        on_plateau += work->paths.choice[place_of(work, state)] != NO_PAIR;
     if (on_plateau < (plateau.top == 0 && plateau.best.error == 0 ? 1 : (count + 3) / 4)) {
-        BSW_TRY(solve_and_prove(work, &plateau));
+        BSW_TRY(bsw_find_paths(work->settling, graph, &plateau, &work->paths));
+        if (work->paths.trap.signs) return refuse(work->problem, work->paths.trap, true);
     } else {
         for (int64_t state = 0; state < states; state++) {
-            work->values[state] = plateau.best.value;
-            work->errors[state] = plateau.best.error;
+            work->paths.values[state] = plateau.best.value;
+            work->paths.errors[state] = plateau.best.error;
         }
     }
     return store(work, settled);
@@ -304,13 +160,12 @@ bsw_status bsw_settle_cyclic(bsw_settling *settling, int32_t *members, int32_t c
     if (settle_worthless(settling, members, count)) return BSW_OK;
     solver work = {.settling = settling, .problem = settling->problem, .members = members};
     const bsw_status status = solve(&work, count, settled);
-    bsw_improver_free(&work.improver);
     bsw_graph_free(&work.whole);
     bsw_graph_free(&work.merged);
     free(work.group);
     free(work.allowed);
-    free(work.choice);
-    free(work.values);
-    free(work.errors);
+    free(work.paths.choice);
+    free(work.paths.values);
+    free(work.paths.errors);
     return status;
 }

@@ -224,6 +224,8 @@ bsw_status bsw_graph_merge(const bsw_graph *graph, const bool *allowed, const in
     const int32_t end = model->state_count, groups = group[end];
     BSW_TRY(reserve(merged, groups, model->pair_count, model->row_count, graph->context));
 
+    merged->inherited = graph->inherited;
+
     /* Each group's states as a linked list, which starts in `example`. */
     int32_t *next_member = new_zeros(end, sizeof(int32_t));
     if (!next_member) return BSW_OUT_OF_MEMORY(graph->context);

@@ -36,8 +36,7 @@ void bsw_improver_free(bsw_improver *improver) {
     free(improver->order);
 }
 
-/* Orders the states by the choice's distance to the end. Returns whether they all get there. */
-static bool order_states(bsw_improver *work, const int64_t *choice) {
+bool bsw_order_by_choice(bsw_improver *work, const int64_t *choice) {
     const bsw_model *model = work->graph->model;
     memset(work->chosen, 0, (size_t)model->pair_count * sizeof(bool));
     for (int64_t state = 0; state < model->state_count; state++) {
@@ -112,7 +111,7 @@ static swept sweep(const bsw_improver *work, const bsw_improvement *job, bool ba
 static double sweep_often(bsw_improver *work, const bsw_improvement *job) {
     enum { MOST_SWEEPS = 16 };
     if (!work->is_ordered && work->always_ends) order_from_best(work, job->values);
-    if (!work->is_ordered) (void)order_states(work, job->choice);
+    if (!work->is_ordered) (void)bsw_order_by_choice(work, job->choice);
     const swept first = sweep(work, job, false);
     for (int sweeps = 1; first.gain > 0 && sweeps < MOST_SWEEPS; sweeps++)
         if (sweep(work, job, sweeps % 2).changes <= first.changes / 8) break;
@@ -147,65 +146,8 @@ static bsw_status undo_loops(bsw_improver *work, bsw_improvement *job, bool exac
     job->trap = (bsw_trap){0};
     for (int64_t state = 0; state < work->graph->model->state_count; state++)
         if (work->distance[state] == UNREACHED) job->choice[state] = work->previous[state];
-    (void)order_states(work, job->choice);
+    (void)bsw_order_by_choice(work, job->choice);
     return BSW_OK;
-}
-
-static int32_t likeliest_next(const bsw_model *model, int64_t pair) {
-    int32_t next = (int32_t)model->state_count;
-    double most = 0;
-    for (int64_t row = model->first_row[pair]; row < model->first_row[pair + 1]; row++) {
-        if (model->probability[row] <= most) continue;
-        most = model->probability[row];
-        next = model->next[row];
-    }
-    return next;
-}
-
-/* `bold` keeps the pairs of the states that have just changed, and of those along their likeliest
- * paths. Every other state heads for these. */
-static bsw_status head_for_changes(const bsw_improver *work, const int64_t *choice, int64_t *bold) {
-    const bsw_model *model = work->graph->model;
-    const int64_t states = model->state_count;
-    for (int64_t state = 0; state < states; state++)
-        bold[state] = NO_PAIR;
-    for (int64_t first = 0; first < states; first++) {
-        if (choice[first] == work->previous[first]) continue;
-        for (int64_t at = first; at < states && bold[at] == NO_PAIR;
-             at = likeliest_next(model, choice[at]))
-            bold[at] = choice[at];
-    }
-    BSW_TRY(bsw_steer_to_chosen(work->graph, NULL, bold));
-    for (int64_t state = 0; state < states; state++)
-        if (bold[state] == NO_PAIR) bold[state] = choice[state];
-    return BSW_OK;
-}
-
-/* Where a state gains by changing only once its neighbour has, as when swimming up a long river,
- * changes creep along. So a bold choice is evaluated too, and each state takes its pair if that
- * beats the state's value. Such a mixture is as good as both. `bold` and `values` are scratch. */
-static bsw_status mix_in_bold_choice(bsw_improver *work, const bsw_improvement *job, int64_t *bold,
-                                     double *values) {
-    BSW_TRY(head_for_changes(work, job->choice, bold));
-    if (!work->always_ends && !order_states(work, bold)) return BSW_OK;
-    BSW_TRY(bsw_evaluate_choice(&work->evaluation, bold, job->rewards, &job->accuracy, values));
-    if (!work->evaluation.factoring.finished || work->evaluation.leaks) return BSW_OK;
-    for (int64_t state = 0; state < work->graph->model->state_count; state++) {
-        const double margin = margin_at(&job->accuracy, state, fabs(values[state]));
-        if (values[state] > job->values[state] + 1024 * margin) job->choice[state] = bold[state];
-    }
-    return BSW_OK;
-}
-
-static bsw_status leap(bsw_improver *work, const bsw_improvement *job) {
-    const int64_t states = work->graph->model->state_count;
-    int64_t *bold = new_array(states, sizeof *bold);
-    double *values = new_zeros(states + 1, sizeof *values);
-    const bsw_status status = bold && values ? mix_in_bold_choice(work, job, bold, values)
-                                             : BSW_OUT_OF_MEMORY(work->graph->context);
-    free(bold);
-    free(values);
-    return status;
 }
 
 static double largest_reward(const bsw_improvement *job, int64_t states) {
@@ -285,9 +227,9 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         BSW_TRY(bsw_report_descent(&descent, gain));
         if (round >= next_leap && !bsw_is_costly(&work->evaluation)) {
             next_leap += next_leap / 2;
-            BSW_TRY(leap(work, job));
+            BSW_TRY(bsw_leap(work, job));
         }
-        if (work->always_ends || order_states(work, job->choice)) continue;
+        if (work->always_ends || bsw_order_by_choice(work, job->choice)) continue;
         BSW_TRY(undo_loops(work, job, exact));
         if (job->trap.signs) return BSW_OK;
         accuracy->rough = accuracy->toll = 0;

@@ -97,7 +97,7 @@ static bsw_status correct(const correction *work, const bsw_proof *proof, bsw_im
     bsw_improvement job = {.rewards = work->rewards,
                            .accuracy = {.margins = work->margins, .share = 2 * DBL_EPSILON},
                            .limit = allowed_error(proof->problem, largest) + 0x1p-16 * largest +
-                                    2 * proof->inherited,
+                                    2 * work->graph->inherited,
                            .choice = work->choice,
                            .values = work->correction};
     BSW_TRY(bsw_improve(improver, &job));
@@ -315,7 +315,7 @@ static bsw_status bound_sides(side *work, double *lower) {
 static bsw_status bound_each_side(bsw_proof *proof, int rounds) {
     const bsw_graph *graph = proof->improver->graph;
     const int64_t states = graph->model->state_count, pairs = graph->model->pair_count;
-    double *heights = new_array(2 * states, sizeof(double));
+    double *heights = new_zeros(2 * states, sizeof(double));
     side work = {.proof = proof,
                  .graph = graph,
                  .sign = 1,

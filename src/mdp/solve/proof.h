@@ -10,7 +10,6 @@ typedef struct {
     const int64_t *choice; /* ends with probability 1 */
     const double *values;
     double least_size; /* smaller values need be no more exact than one of this size */
-    double inherited;  /* as in bsw_graph */
     bool any_bound_will_do;
 
     /* Lowered where a better bound is proven for both the optimum and the choice. */

@@ -51,12 +51,15 @@ bsw_status bsw_judge_answer(const bsw_problem *problem, const bsw_answer *answer
             answer->error_bound, problem->tol);
     }
     const bsw_model *model = problem->model;
+    int64_t state = miss;
+    while (state > model->state_count)
+        state -= model->state_count + 1;
     const double value = answer->values[miss], error = error_at(answer, miss);
     return BSW_FAIL(problem->context, BSW_NOT_PROVEN,
                     "rounding keeps the error bound of state %s at %.3g, above rtol = %g times its "
                     "value of %.3g: %s",
-                    bsw_state_phrase(model, miss % (model->state_count + 1)).text, error,
-                    problem->rtol, model->negated ? 0 - value : value,
+                    bsw_state_phrase(model, state).text, error, problem->rtol,
+                    model->negated ? 0 - value : value,
                     error < fabs(value) ? "allow a larger rtol"
                     : problem->tol > 0  ? "allow a larger tol"
                                         : "give tol too, which serves for values near 0");

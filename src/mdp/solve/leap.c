@@ -1,0 +1,59 @@
+/* Where a state gains by changing only once its neighbour has, as when swimming up a long river,
+ * changes creep along. So a bold choice is evaluated too, and each state takes its pair if that
+ * beats the state's value. Such a mixture is as good as both. */
+#include "mdp/solve/improvement.h"
+
+static int32_t likeliest_next(const bsw_model *model, int64_t pair) {
+    int32_t next = (int32_t)model->state_count;
+    double most = 0;
+    for (int64_t row = model->first_row[pair]; row < model->first_row[pair + 1]; row++) {
+        if (model->probability[row] <= most) continue;
+        most = model->probability[row];
+        next = model->next[row];
+    }
+    return next;
+}
+
+/* `bold` keeps the pairs of the states that have just changed, and of those along their likeliest
+ * paths. Every other state heads for these. */
+static bsw_status head_for_changes(const bsw_improver *work, const int64_t *choice, int64_t *bold) {
+    const bsw_model *model = work->graph->model;
+    const int64_t states = model->state_count;
+    for (int64_t state = 0; state < states; state++)
+        bold[state] = NO_PAIR;
+    for (int64_t first = 0; first < states; first++) {
+        if (choice[first] == work->previous[first]) continue;
+        for (int64_t at = first; at < states && bold[at] == NO_PAIR;
+             at = likeliest_next(model, choice[at]))
+            bold[at] = choice[at];
+    }
+    BSW_TRY(bsw_steer_to_chosen(work->graph, NULL, bold));
+    for (int64_t state = 0; state < states; state++)
+        if (bold[state] == NO_PAIR) bold[state] = choice[state];
+    return BSW_OK;
+}
+
+/* `bold` and `values` are scratch. */
+static bsw_status mix_in_bold_choice(bsw_improver *work, const bsw_improvement *job, int64_t *bold,
+                                     double *values) {
+    BSW_TRY(head_for_changes(work, job->choice, bold));
+    if (!work->always_ends && !bsw_order_by_choice(work, bold)) return BSW_OK;
+    BSW_TRY(bsw_evaluate_choice(&work->evaluation, bold, job->rewards, &job->accuracy, values));
+    if (!work->evaluation.factoring.finished || work->evaluation.leaks) return BSW_OK;
+    for (int64_t state = 0; state < work->graph->model->state_count; state++) {
+        const double margin = margin_at(&job->accuracy, state, fabs(values[state]));
+        if (values[state] > job->values[state] + 1024 * margin) job->choice[state] = bold[state];
+    }
+    return BSW_OK;
+}
+
+bsw_status bsw_leap(bsw_improver *work, const bsw_improvement *job) {
+    const int64_t states = work->graph->model->state_count;
+    int64_t *bold = new_array(states, sizeof *bold);
+    double *values = new_zeros(states + 1, sizeof *values);
+    const bsw_status status = bold && values ? mix_in_bold_choice(work, job, bold, values)
+                                             : BSW_OUT_OF_MEMORY(work->graph->context);
+    free(bold);
+    free(values);
+    return status;
+}
