@@ -232,8 +232,9 @@ bsw_status bsw_scale_rewards(const bsw_args *args, const bsw_array *scaled,
     bsw_scaler_job job;
     BSW_TRY(bsw_open_call(&call, signature_of(BSW_SCALE_REWARDS), args, context));
     BSW_TRY(describe_scaler(&job, &call));
+    if (!next_state) next_state = &absent;
     const bsw_array forms[] = {{.ndim = call.lead->ndim, .shape = call.lead->shape},
-                               next_state && next_state->type == BSW_INT32
+                               next_state->type == BSW_INT32
                                    ? BSW_ARRAY(NULL, BSW_INT32, job.next_length, HALVES)
                                    : BSW_ARRAY(NULL, BSW_FLOAT64, job.next_length)};
     BSW_TRY(bsw_check_each_output(&call, (const bsw_array *[]){scaled, next_state}, forms));

@@ -54,7 +54,8 @@ BSW_INLINE void store_lines(bundle lines, real results) {
     }
     double numbers[LANES];
     store_float64(numbers, results, LANES);
-    BSW_UNROLL for (int lane = 0; lane < lines.count; lane++) {
+    BSW_UNROLL for (int lane = 0; lane < LANES; lane++) {
+        if (lane >= lines.count) continue;
         write_result(lines.scores.type, lines.scores.out, lines.at + lane * lines.line_stride,
                      numbers[lane]);
     }
