@@ -59,3 +59,44 @@ def test_numpy_still_warns_of_a_write_to_a_broadcast_view():
     out, _ = np.broadcast_arrays(np.zeros(3), np.zeros((1, 3)))
     with pytest.warns(DeprecationWarning, match="broadcast_arrays"):
         backsweep.whiten(np.array([[1.0, 2, 3]]), out=out)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int32, np.int64])
+@pytest.mark.parametrize("column", [0, 31, 32, 127])
+def test_flags_that_are_packed_as_bits_are_still_checked(dtype, column):
+    rewards = np.ones((3, 128), np.float32)
+    terminated = -np.zeros(rewards.shape, dtype)
+    terminated[1, column] = 1
+    result = backsweep.returns(rewards, gamma=1, axis=0, terminated=terminated)
+    np.testing.assert_array_equal(result[0], 3 - (np.arange(128) == column))
+    for bad in [2, -1, *([np.nan, 0.5] if terminated.dtype.kind == "f" else [])]:
+        terminated[2, column] = bad
+        with pytest.raises(ValueError, match=rf"terminated\[2, {column}\] is"):
+            backsweep.returns(rewards, gamma=1, axis=0, terminated=terminated)
+
+
+@pytest.mark.parametrize("gamma", [1, 0.99, 1 / 3, 1 - 2**-30, 1e-20, 1e-30, 0])
+@pytest.mark.parametrize("size", [1, 1e-37, 1e30])
+def test_float32_td_targets_keep_the_bound_where_terms_cancel(gamma, size):
+    generator = np.random.default_rng(2)
+    values = (size * generator.standard_normal(5000)).astype(np.float32)
+    discounted = gamma * values.astype(np.float64)
+    rewards = (discounted * generator.choice([-1, 1, 1e-7, 1e3], 5000)).astype(np.float32)
+    result = backsweep.td_targets(rewards, next_values=values, gamma=gamma)
+    bound = 2**-23 * (abs(rewards) + abs(discounted)) + 2**-126
+    assert (abs(result - (rewards + discounted)) <= bound).all()
+
+
+@pytest.mark.parametrize("n", [1, 5, 700])
+@pytest.mark.parametrize("share", [0.001, 0.5, 0.9999])
+def test_a_masked_window_is_that_of_the_steps_that_remain(n, share):
+    generator = np.random.default_rng(3)
+    rewards, values = generator.integers(9, size=(2, 300_000)).astype(np.float32)
+    mask = generator.random(rewards.shape) < share
+    mask[60_000:200_000] = False
+    rewards[~mask] = values[~mask] = np.nan
+    common = {"gamma": 1, "n": n, "bootstrap": 7}
+    expected = np.zeros_like(rewards)
+    expected[mask] = backsweep.nstep_returns(rewards[mask], values[mask], **common)
+    result = backsweep.nstep_returns(rewards, values, mask=mask, **common)
+    np.testing.assert_array_equal(result, expected)
