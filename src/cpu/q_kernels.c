@@ -242,6 +242,24 @@ BSW_INLINE floats select_abreast(const float *rows, int64_t actions, floats *bes
     return chosen;
 }
 
+/* The best action's Q value. With only four, reading them all is faster than looking one up. */
+BSW_INLINE floats select_of_four(const float *ranks, const float *rows, floats *best,
+                                 floats *nans) {
+    floats rank[4], q[4], unused = *nans;
+    load_actions(rank, ranks, 4, nans);
+    load_actions(q, rows, 4, &unused);
+    prefetch_ahead(ranks, 4, 0);
+    prefetch_ahead(rows, 4, 0);
+    transpose_quads(rank);
+    transpose_quads(q);
+    BSW_UNROLL for (int k = 1; k < 4; k++) {
+        q[0] = pick_greater(rank[k], rank[0], q[k], q[0]);
+        rank[0] = larger_floats(rank[0], rank[k]);
+    }
+    *best = rank[0];
+    return q[0];
+}
+
 BSW_INLINE void widen_abreast(double *to, floats v) {
     float narrow[ABREAST];
     store_floats(narrow, v);
@@ -258,6 +276,11 @@ BSW_INLINE void value_abreast(bsw_action_rule rule, const bsw_action_tile *given
         floats nans = splat_float(0);
         if (rule == RULE_MAX) {
             widen_abreast(next->value + state, largest_abreast(q, tile.actions, &nans));
+        } else if (tile.actions == 4) {
+            floats best;
+            widen_abreast(next->value + state,
+                          select_of_four((const float *)tile.guide + state * 4, q, &best, &nans));
+            widen_abreast(next->rank + state, best);
         } else {
             const float *ranks = (const float *)tile.guide + state * tile.actions;
             floats best;

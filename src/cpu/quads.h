@@ -4,7 +4,7 @@
  *   load_quads(from, apart)    four floats for each quad, `apart` floats from those of the last
  *   transpose_quads(v)         within each quad, lane j of v[k] trades places with lane k of v[j]
  *   larger_floats              may lose a NaN
- *   where_greater(a, b, v)     v where a > b, else 0
+ *   where_greater(a, b, v)     v where a > b, else 0; pick_greater has another else
  *   note_nans(seen, a, b)      marks the lanes where a or b is NaN; saw_nan asks if any is marked
  */
 #ifndef BSW_CPU_QUADS_H
@@ -49,6 +49,10 @@ BSW_INLINE bool saw_nan(floats seen) { return ON_FLOATS(movemask)(seen) != 0; }
 
 BSW_INLINE floats where_greater(floats a, floats b, floats v) {
     return ON_FLOATS(and)(are_greater(a, b), v);
+}
+
+BSW_INLINE floats pick_greater(floats a, floats b, floats yes, floats no) {
+    return ON_FLOATS(or)(where_greater(a, b, yes), ON_FLOATS(andnot)(are_greater(a, b), no));
 }
 
 BSW_INLINE floats note_nans(floats seen, floats a, floats b) {
