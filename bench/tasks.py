@@ -89,6 +89,17 @@ def river(states: int) -> Pairs:
     return _task(successors, np.array([0.05, 0.6, 0.35]), -costs)
 
 
+def mutex(states: int) -> Pairs:
+    """Processes that step or toss a coin, until one gets its turn: the chance of that is 1."""
+    rng = np.random.default_rng(0)
+    successors = (
+        np.arange(states)[:, None, None] + rng.integers(-999, 999, (states, 4, 2))
+    ) % states
+    successors[rng.random(states) < 0.01, 0] = states
+    coin = np.where(rng.random((states, 4, 1)) < 0.2, 0.5, 0)
+    return _task(successors, np.concatenate([1 - coin, coin], 2))
+
+
 def read(path: Path) -> Pairs:
     """An .npz with `states`, `actions`, `rewards`, `state_count` and the parts of a CSR matrix."""
     with np.load(path) as file:

@@ -22,6 +22,7 @@ SHAPES = [
     tasks.stages,
     tasks.retries,
     tasks.rooms,
+    tasks.mutex,
     tasks.counter,
     tasks.tangle,
     tasks.grid,

@@ -19,13 +19,21 @@ def assert_relative(result, truth, tol=0, about=""):
         assert error <= min(max(RTOL * abs(value), tol), result.error_bound), about
 
 
-def scaled_models(rng, sign):
-    """Rewards of one sign never cancel, so rtol alone must do, however far apart their sizes."""
+def scaled_models(rng, sign, chances):
+    """Rewards of one sign never cancel, so rtol alone must do, however far apart their sizes.
+
+    With `chances`, some of the rows that end pay 1, and no others.
+    """
     _, reference = random_models(rng, "mostly none")
     for actions in reference.values():
         for rows in actions.values():
             scale = sign * Fraction(2) ** int(rng.integers(-200, 20))
-            rows[:] = [row._replace(reward=scale * abs(row.reward)) for row in rows]
+            rows[:] = [
+                exact.Row(
+                    to, share, sign * (ends and pay > 0) if chances else scale * abs(pay), ends
+                )
+                for to, share, pay, ends in rows
+            ]
     table = {
         state: {
             action: [(float(share), to, float(reward), ends) for to, share, reward, ends in rows]
@@ -37,10 +45,12 @@ def scaled_models(rng, sign):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("gamma", [0, 0.9, 1 - 1e-9, 1])
-def test_each_value_is_within_its_own_share(rng, gamma, sign):
-    for _ in range(TRIALS // 2):
-        model, reference = scaled_models(rng, sign)
+@pytest.mark.parametrize(
+    ("gamma", "chances"), [(0, False), (0.9, False), (1 - 1e-9, False), (1, False), (1, True)]
+)
+def test_each_value_is_within_its_own_share(rng, gamma, chances, sign):
+    for _ in range(2 * TRIALS if chances else TRIALS // 3):
+        model, reference = scaled_models(rng, sign, chances)
         weights, policy = random_policies(rng, model, reference)
         settings = {"gamma": gamma, "rtol": RTOL}
         steps = exact.by_step(reference, [None] * 3, Fraction(gamma))

@@ -1,5 +1,6 @@
 /* Values at any gamma, with a bound for each state: one strongly connected component at a time,
  * from the last to the first. A state that is on no cycle needs only one look-ahead. */
+#include "mdp/solve/certain.h"
 #include "mdp/solve/connected.h"
 #include "mdp/solve/cyclic.h"
 #include "mdp/solve/tolerance.h"
@@ -78,7 +79,7 @@ BSW_INLINE bool settle_alone(const bsw_settling *settling, const bsw_model *mode
 static bsw_status settle_all(bsw_settling *settling, const bsw_components *found, bool *cyclic) {
     enum { STATES_PER_REPORT = 1 << 12 };
     const bsw_model model = *settling->problem->model;
-    const int32_t states = (int32_t)model.state_count;
+    const int32_t states = found->count;
     for (int32_t done = 0, reported = 0; done < states;) {
         if (done - reported >= STATES_PER_REPORT) {
             reported = done;
@@ -122,9 +123,14 @@ static bsw_status answer_closely(bsw_settling *settling, const bool *allowed, bs
     for (;; settling->thorough = true) {
         settling->missed = false;
         settling->too_slow = 0;
-        bsw_components found;
+        bsw_components found = {0};
+        bool *settled = new_zeros(aim.model->state_count, sizeof *settled);
         bool cyclic = false;
-        bsw_status status = bsw_components_new(&found, aim.model, allowed, aim.context);
+        bsw_status status =
+            settled ? bsw_settle_certain(settling, settled) : BSW_OUT_OF_MEMORY(aim.context);
+        if (status == BSW_OK)
+            status = bsw_components_new(&found, aim.model, allowed, settled, aim.context);
+        free(settled);
         if (status == BSW_OK) status = settle_all(settling, &found, &cyclic);
         bsw_components_free(&found);
         BSW_TRY(status);

@@ -78,7 +78,7 @@ void bsw_split_components(const bsw_components *found, int32_t first, int32_t co
 }
 
 bsw_status bsw_components_new(bsw_components *found, const bsw_model *model, const bool *allowed,
-                              const bsw_context *context) {
+                              const bool *settled, const bsw_context *context) {
     const int32_t states = (int32_t)model->state_count;
     *found = (bsw_components){.model = model,
                               .allowed = allowed,
@@ -89,10 +89,13 @@ bsw_status bsw_components_new(bsw_components *found, const bsw_model *model, con
                               .path = new_array(states, sizeof(visit))};
     if (!found->order || !found->size || !found->mark || !found->stack || !found->path)
         return BSW_OUT_OF_MEMORY(context);
-    for (int32_t state = 0; state < states; state++)
-        found->order[state] = state;
+    for (int32_t state = 0; state < states; state++) {
+        found->mark[state] = UINT32_MAX;
+        found->order[found->count] = state;
+        found->count += !(settled && settled[state]);
+    }
     found->mark[states] = UINT32_MAX;
-    bsw_split_components(found, 0, states);
+    bsw_split_components(found, 0, found->count);
     return BSW_OK;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
 
     /* Each component is a stretch of `order`, rising. Rows lead only to the same stretch, an
      * earlier one, or the end. */
+    int32_t count;  /* of states */
     int32_t *order; /* [states] */
     int32_t *size;  /* [states]: at the start of each stretch, its length */
 
@@ -18,9 +19,9 @@ typedef struct {
     struct bsw_visit *path;
 } bsw_components;
 
-/* Free it even after a failure. */
+/* Leaves out the states flagged in `settled`, which may be NULL. Free it even after a failure. */
 bsw_status bsw_components_new(bsw_components *found, const bsw_model *model, const bool *allowed,
-                              const bsw_context *context);
+                              const bool *settled, const bsw_context *context);
 void bsw_components_free(bsw_components *found);
 
 /* Divides a rising stretch of `order` anew, as if there were no other states. */

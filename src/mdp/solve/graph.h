@@ -116,6 +116,10 @@ void bsw_start_pruning(bsw_pruning *pruning);
 int64_t bsw_search_back(const bsw_graph *graph, const bool *allowed, int32_t *distance,
                         int32_t *order);
 
+/* The pair whose next state is nearest on average: of all, or of those that may get nearer. */
+int64_t bsw_nearest_pair(const bsw_model *model, const bool *allowed, const int32_t *distance,
+                         int64_t state, bool must_near);
+
 /* Gives each state whose choice is NO_PAIR a pair that heads for the end or for a state that has
  * one, if it can get there. */
 bsw_status bsw_steer(const bsw_graph *graph, const bool *allowed, int64_t *choice);

@@ -6,7 +6,8 @@
 bsw_status bsw_group_connected(const bsw_graph *graph, const bool *allowed, int32_t *group) {
     const int32_t end = (int32_t)graph->model->state_count;
     bsw_components found;
-    const bsw_status status = bsw_components_new(&found, graph->model, allowed, graph->context);
+    const bsw_status status =
+        bsw_components_new(&found, graph->model, allowed, NULL, graph->context);
     if (status == BSW_OK) {
         for (int32_t start = 0; start < end; start += found.size[start])
             for (int32_t i = 0; i < found.size[start]; i++)

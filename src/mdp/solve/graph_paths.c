@@ -20,9 +20,8 @@ int64_t bsw_search_back(const bsw_graph *graph, const bool *allowed, int32_t *di
     return count;
 }
 
-/* The pair whose next state is nearest on average: of all, or of those that may get nearer. */
-static int64_t nearest_pair(const bsw_model *model, const bool *allowed, const int32_t *distance,
-                            int64_t state, bool must_near) {
+int64_t bsw_nearest_pair(const bsw_model *model, const bool *allowed, const int32_t *distance,
+                         int64_t state, bool must_near) {
     int64_t best = NO_PAIR;
     double least = INFINITY;
     for (int64_t pair = model->first_pair[state]; pair < model->first_pair[state + 1]; pair++) {
@@ -53,13 +52,13 @@ static void steer(const bsw_graph *graph, const bool *allowed, int64_t *choice, 
     bsw_search_back(graph, allowed, distance, order);
     for (int64_t state = 0; state < model->state_count; state++) {
         if (distance[state] <= 0) continue;
-        choice[state] = nearest_pair(model, allowed, distance, state, false);
+        choice[state] = bsw_nearest_pair(model, allowed, distance, state, false);
         chosen[choice[state]] = true;
     }
     bsw_search_back(graph, chosen, chosen_distance, order);
     for (int64_t state = 0; state < model->state_count; state++)
         if (distance[state] > 0 && chosen_distance[state] == UNREACHED)
-            choice[state] = nearest_pair(model, allowed, distance, state, true);
+            choice[state] = bsw_nearest_pair(model, allowed, distance, state, true);
 }
 
 static bsw_status steer_to(const bsw_graph *graph, const bool *allowed, bool end_too,
