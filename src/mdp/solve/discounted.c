@@ -8,6 +8,7 @@
 #include "mdp/solve/discounted.h"
 
 #include "mdp/model/chain.h"
+#include "mdp/solve/connected.h"
 #include "mdp/solve/iteration.h"
 #include "mdp/solve/tolerance.h"
 
@@ -157,13 +158,27 @@ static bsw_status sweep_policy(solver *solve, bool *too_slow) {
     return BSW_OK;
 }
 
+/* Small components are faster to solve one by one. */
+static bsw_status check_connected(const bsw_model *model, const bsw_context *context,
+                                  bool *falls_apart) {
+    bsw_components found;
+    const bsw_status status = bsw_components_new(&found, model, NULL, NULL, context);
+    *falls_apart = true;
+    for (int32_t start = 0; status == BSW_OK && start < found.count; start += found.size[start])
+        *falls_apart &= found.size[start] <= found.count / 8;
+    bsw_components_free(&found);
+    return status;
+}
+
 /* Started below the truth, a sweep in place follows the states that it has just raised. So
  * every state must have room to rise, even one whose gap is 0 already. */
-static bsw_status iterate_policies(solver *solve, bool from_below) {
+static bsw_status iterate_policies(solver *solve, bool is_first) {
     const bsw_problem *problem = solve->problem;
     const bsw_model *model = problem->weights ? solve->chain : problem->model;
     const spread gaps = spread_of(&solve->gaps, problem->model->can_end);
-    if (from_below && !problem->weights) {
+    if (is_first) BSW_TRY(check_connected(model, problem->context, &solve->gave_up));
+    if (solve->gave_up) return BSW_OK;
+    if (is_first && !problem->weights) {
         shift(solve->values, model->state_count, -gaps.radius / (1 - problem->gamma));
     }
     return bsw_iterate_policies(model, problem->gamma, gaps.centre, solve->values, &solve->descent,
