@@ -194,3 +194,11 @@ def test_grids_too_wide_to_eliminate_cheaply(rng, gamma, slip, pays):
     solve_and_compare(
         np.where(ends[successors], side * side, successors), chances, rewards, gamma, rtol=1e-7
     )
+
+
+def test_a_cycle_whose_rewards_cancel_is_worth_0():
+    table = {
+        0: {0: [(1.0, 0, 0.0, False)], 1: [(0.5, 1, 1.0, False), (0.5, 1, -1.0, False)]},
+        1: {0: [(1 / 3, 0, 0.0, False), (2 / 3, 0, 0.0, True)]},
+    }
+    assert_relative(mdp.solve(model_of(table), gamma=1), {0: 0, 1: 0})

@@ -12,6 +12,12 @@
 
 #include <string.h>
 
+/* Slack must be above the rounding of w, and a run multiplies it by its length. The first share
+ * suits a w of up to 2^-16 of the values, and runs of 2^40 steps; each next one trades 2^16 of the
+ * one for the other. A level must be above the noise in v, and far below the tolerance. */
+static const double slacks[] = {0x1p-64, 0x1p-80, 0x1p-96};
+static const double levels[] = {0x1p-34, 0x1p-46, 0x1p-26};
+
 /* The model for w. All but `graph` and `values` is its own. */
 typedef struct {
     const bsw_graph *graph;
@@ -46,9 +52,11 @@ static void correction_free(correction *work) {
 
 enum { MARGINS_PER_SLACK = 2 };
 
-/* A margin is the share `slack` of a state's size. With `both_sides`, w bounds the chosen pairs'
- * gaps in size, and so serves as the lower bound too. */
-static void pose(const correction *work, double slack, bool both_sides) {
+/* With BOTH, w bounds the chosen pairs' gaps in size, and so serves for either side. */
+typedef enum { LOWER = -1, BOTH = 0, UPPER = 1 } which_side;
+
+/* A margin is the share `slack` of a state's size. */
+static void pose(const correction *work, double slack, which_side sign) {
     const bsw_model *model = work->graph->model;
     for (int64_t state = 0; state < model->state_count; state++) {
         const int64_t first = model->first_pair[state], end = model->first_pair[state + 1];
@@ -60,8 +68,10 @@ static void pose(const correction *work, double slack, bool both_sides) {
             const bool chosen = pair == work->choice[state];
             const double rounding = facts->roundoff * (gap.size + facts->reward_error) +
                                     (gap.is_zero ? 0 : BSW_UNDERFLOW);
-            work->rewards[pair] =
-                (chosen && both_sides ? fabs(gap.sum) : gap.sum) + (facts->reward_error + rounding);
+            const double excess = sign == LOWER            ? (chosen ? -gap.sum : -DBL_MAX / 4)
+                                  : sign == BOTH && chosen ? fabs(gap.sum)
+                                                           : gap.sum;
+            work->rewards[pair] = excess + (facts->reward_error + rounding);
             if (chosen) size = greater(fabs(work->values[state]) + gap.size + rounding, size);
         }
         work->margins[state] = size > 0 ? slack * size + 8 * BSW_UNDERFLOW : 0;
@@ -106,20 +116,22 @@ static bsw_status correct(const correction *work, const bsw_proof *proof, bsw_im
     return BSW_OK;
 }
 
-static bsw_status bound_both_sides(bsw_proof *proof) {
+/* Lowers `heights` [states], the distances from the values to that side of the truth. */
+static bsw_status bound_unmerged(bsw_proof *proof, which_side sign, double slack, double *heights) {
     const bsw_graph *graph = proof->improver->graph;
     const int64_t states = graph->model->state_count;
     correction work;
     bool proven = false;
-    bsw_trap trap;
+    bsw_trap trap = {0};
     bsw_status status = correction_new(&work, graph, proof->values, proof->least_size);
     if (status == BSW_OK) {
         memcpy(work.choice, proof->choice, (size_t)states * sizeof *work.choice);
-        pose(&work, 4 * DBL_EPSILON, true);
+        pose(&work, slack, sign);
         status = correct(&work, proof, proof->improver, &proven, &trap);
     }
     for (int64_t state = 0; proven && state < states; state++)
-        proof->errors[state] = lesser(work.correction[state], proof->errors[state]);
+        heights[state] = lesser(work.correction[state], heights[state]);
+    if (sign == UPPER && trap.signs) proof->trap = trap;
     correction_free(&work);
     return status;
 }
@@ -128,7 +140,7 @@ static bsw_status bound_both_sides(bsw_proof *proof) {
 typedef struct {
     bsw_proof *proof;
     const bsw_graph *graph;
-    double sign;     /* 1 for the upper bound, -1 for the lower */
+    which_side sign; /* UPPER or LOWER */
     int rounds;      /* of attempts */
     double *heights; /* [states]: how far that side of the truth can be from the values */
 
@@ -157,7 +169,7 @@ BSW_INLINE bool is_level(const bsw_proof *proof, int64_t pair, double level, int
 static bsw_status group_level_states(const side *work, double level) {
     const bool *allowed = pairs_in_play(work);
     for (int64_t pair = 0; pair < work->graph->model->pair_count; pair++)
-        work->flags[pair] = level > 0 && (!allowed || allowed[pair]) &&
+        work->flags[pair] = (!allowed || allowed[pair]) &&
                             is_level(work->proof, pair, level, work->sign > 0 ? GAINS : LOSES);
     return bsw_group_connected(work->graph, work->flags, work->group);
 }
@@ -206,17 +218,16 @@ static void lower_heights(const side *work, const double *corrections) {
     }
 }
 
-static bsw_status try_bound(const side *work, double slack, double level) {
+static bsw_status bound_merged(const side *work, double level) {
     const int64_t states = work->graph->model->state_count;
     BSW_TRY(group_level_states(work, level));
-    const bool merges = work->group[states] < states;
-    if (level > 0 && !merges) return BSW_OK;
-    if (merges) BSW_TRY(widen_groups(work));
+    if (work->group[states] == states) return BSW_OK;
+    BSW_TRY(widen_groups(work));
 
     bsw_graph merged;
     bsw_improver improver = {0};
     correction model = {0};
-    bsw_trap trap = {0};
+    bsw_trap trap; /* shows nothing, since merging can make loops */
     bool proven = false;
     bsw_status status =
         bsw_graph_merge(work->graph, pairs_in_play(work), work->group, false, &merged);
@@ -225,11 +236,10 @@ static bsw_status try_bound(const side *work, double slack, double level) {
     if (status == BSW_OK) status = prepare_merged(work, &merged, model.choice);
     if (status == BSW_OK) status = bsw_improver_new(&improver, &merged);
     if (status == BSW_OK) {
-        pose(&model, slack, false);
+        pose(&model, slacks[0], UPPER);
         status = correct(&model, work->proof, &improver, &proven, &trap);
     }
     if (proven) lower_heights(work, model.correction);
-    if (trap.signs && !merges) work->proof->trap = trap; /* merging can make loops */
     bsw_improver_free(&improver);
     correction_free(&model);
     bsw_graph_free(&merged);
@@ -270,12 +280,6 @@ static bsw_status bound_by_factors(const side *work) {
     return status;
 }
 
-/* Slack must be above the rounding of w, and a run multiplies it by its length. The first share
- * suits a w of up to 2^-16 of the values, and runs of 2^40 steps; each next one trades 2^16 of the
- * one for the other. A level must be above the noise in v, and far below the tolerance. */
-static const double slacks[] = {0x1p-64, 0x1p-80, 0x1p-96};
-static const double levels[] = {0x1p-34, 0x1p-46, 0x1p-26};
-
 /* A tol that is only an aim is not worth every attempt. */
 static bool is_done(const side *work) {
     const bool lenient = work->proof->problem->tol_may_scale;
@@ -290,7 +294,8 @@ static bsw_status bound_side(const side *work) {
     BSW_TRY(bound_by_factors(work));
     for (int i = 0; i < 2 * work->rounds && !is_done(work); i++) {
         const bool merges = (i % 2 == 0) == (work->sign > 0);
-        BSW_TRY(try_bound(work, slacks[merges ? 0 : i / 2], merges ? levels[i / 2] : 0));
+        BSW_TRY(merges ? bound_merged(work, levels[i / 2])
+                       : bound_unmerged(work->proof, work->sign, slacks[i / 2], work->heights));
     }
     return BSW_OK;
 }
@@ -304,7 +309,7 @@ static bsw_status bound_sides(side *work, double *lower) {
     BSW_TRY(bound_side(work));
     if (isinf(upper[0])) return BSW_OK;
     proof->trap = (bsw_trap){0};
-    work->sign = -1;
+    work->sign = LOWER;
     work->heights = lower;
     BSW_TRY(bound_side(work));
     for (int64_t state = 0; state < states; state++)
@@ -318,7 +323,7 @@ static bsw_status bound_each_side(bsw_proof *proof, int rounds) {
     double *heights = new_zeros(2 * states, sizeof(double));
     side work = {.proof = proof,
                  .graph = graph,
-                 .sign = 1,
+                 .sign = UPPER,
                  .rounds = rounds,
                  .heights = heights,
                  .chosen = new_zeros(pairs, sizeof(bool)),
@@ -346,7 +351,8 @@ bsw_status bsw_prove_quickly(bsw_proof *proof) {
                     is_level(proof, pair, levels[0], GAINS);
     const int64_t few =
         graph->model->state_count / (bsw_is_costly(&proof->improver->evaluation) ? 64 : 1);
-    return dawdling > few ? bound_each_side(proof, 1) : bound_both_sides(proof);
+    return dawdling > few ? bound_each_side(proof, 1)
+                          : bound_unmerged(proof, BOTH, 4 * DBL_EPSILON, proof->errors);
 }
 
 bsw_status bsw_prove_thoroughly(bsw_proof *proof) {

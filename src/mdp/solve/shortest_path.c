@@ -124,6 +124,21 @@ static bool has_underflow(const solver *work) {
     return found;
 }
 
+/* The largest rounding of a pair that may be a best one. Where rewards cancel, it is far above that
+ * of the values. */
+static double largest_rounding(const solver *work) {
+    const bsw_model *model = work->graph->model;
+    double largest = 0;
+    for (int64_t pair = 0; pair < model->pair_count; pair++) {
+        const bsw_pair_facts *facts = &work->graph->facts[pair];
+        const bsw_terms gap =
+            gap_terms(model, facts->state, pair, model->mean_reward[pair], work->values);
+        const double rounding = facts->roundoff * gap.size + facts->reward_error;
+        if (gap.sum + rounding >= 0) largest = greater(rounding, largest);
+    }
+    return largest;
+}
+
 /* `largest` is the size of the values. */
 static bsw_status prove(solver *work, double largest) {
     bsw_settling *settling = work->settling;
@@ -135,16 +150,20 @@ static bsw_status prove(solver *work, double largest) {
         proof->any_bound_will_do = true;
     }
     BSW_TRY(bsw_prove_quickly(proof));
+    proof->trap = (bsw_trap){0}; /* slack alone may have made it */
     if (!settling->thorough && bsw_is_proven(proof, work->errors, 0x1p-40)) return BSW_OK;
     BSW_TRY(try_harder(work));
     /* Small gaps say little if runs are very long, so iteration may have gone astray. */
     if (!proof->trap.signs && !bsw_is_proven(proof, work->errors, 0x1p-30) &&
         bsw_prefer_elimination(&work->improver.evaluation))
         BSW_TRY(try_harder(work));
-    if (!proof->trap.signs && isinf(work->errors[0]) && proof->least_size < largest) {
-        proof->least_size = largest;
+    if (!proof->trap.signs && isinf(work->errors[0])) {
+        /* States whose values are near 0 may have had too little slack. */
+        const double size = greater(0x1p40 * largest_rounding(work), largest);
+        const bool is_new = size > 2 * proof->least_size;
+        proof->least_size = size;
         proof->any_bound_will_do = true;
-        BSW_TRY(bsw_prove_thoroughly(proof));
+        if (is_new) BSW_TRY(bsw_prove_thoroughly(proof));
     }
     if (isinf(work->errors[0]) && !settling->too_slow)
         settling->too_slow = work->graph->example[0] + 1;
