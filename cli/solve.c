@@ -10,7 +10,7 @@ const subcommand solve_command = {
     .summary = "find the optimal values and a policy that earns them",
     .help = "Usage: backsweep solve MODEL --gamma G [OPTIONS]\n\n"
             "Writes state,value,action, which --values and --policy both read. A note gives\n"
-            "the proven error bound; a --tol or --rtol not met is an error. With --horizon\n"
+            "the proven error bound; missing the tolerance is an error. With --horizon\n"
             "the table starts with a step column, counted from 0.\n\n" ABOUT_MODEL,
     .takes = TAKES_GAMMA | TAKES_MODEL | TAKES_TOL | TAKES_RTOL | TAKES_HORIZON | TAKES_MINIMIZE |
              TAKES_PER | TAKES_OUTPUT,

@@ -133,6 +133,16 @@ def test_the_bound_holds_for_the_printed_digits(reward, tol):
     assert abs(Fraction(table(done)[0]["value"]) - Fraction(4 * reward, 3)) <= bound(done) <= tol
 
 
+def test_large_values_need_no_tolerance_and_small_ones_take_rtol():
+    text = lines("state,next_state,probability,reward big,big,1,1e13 small,small,1,1e-30")
+    done = run("evaluate", "-", "--gamma", 0.25, text=text)
+    assert 1e-6 < bound(done) < 1
+    assert abs(Fraction(table(done)[0]["value"]) - Fraction(4 * 10**13, 3)) <= bound(done)
+    done = run("solve", "-", "--gamma", 0.25, "--rtol", 1e-12, text=text)
+    assert float(table(done)[1]["value"]) == pytest.approx(4e-30 / 3, rel=1e-12, abs=0)
+    assert "rtol" in run("solve", "-", "--gamma", 0.25, "--rtol", 1e-20, text=text, status=2).notes
+
+
 def test_a_tolerance_that_cannot_be_met_is_an_error():
     done = on_lake("solve", "--tol", 1e-300, status=2)
     assert "tol" in done.notes
