@@ -14,6 +14,8 @@ void EXPORT(release)(void *memory) { free(memory); }
 double bsw_seconds_now(void) { return milliseconds() / 1000; }
 int64_t bsw_usable_cpus(void) { return 1; }
 void bsw_yield_cpu(void) {}
+void *bsw_map_pages(size_t size) { return calloc(size, 1); }
+void bsw_unmap_pages(void *memory, size_t size) { (void)size, free(memory); }
 void bsw_prefer_huge_pages(void *memory, size_t size) { (void)memory, (void)size; }
 void bsw_write_urgently(const char *text, size_t size) { (void)text, (void)size; }
 

@@ -11,10 +11,9 @@ FINAL_KEYS = ("final_obs", "final_observation", "terminal_observation")
 
 def finals_in(info: Any, observations: Any, space: Any) -> dict[int, Any]:
     found: dict[int, Any] = {}
-    finals: Any
     for key in reversed(FINAL_KEYS):
         if not isinstance(info, Mapping):  # from Stable-Baselines3, or the wrapper DictInfoToList
-            finals = [each.get(key) for each in info]
+            finals: Any = [each.get(key) for each in info]
         elif (finals := info.get(key)) is None:
             continue
         elif _is_batch_of_parts(finals, observations, space):
