@@ -75,13 +75,14 @@ VARIANTS := test-asan test-tsan test-scalar test-neon
 ASAN := -DBACKSWEEP_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1
 test-asan: OPTIONS := $(ASAN) -DBACKSWEEP_EMULATE_CUDA=OFF
 test-tsan: OPTIONS := -DBACKSWEEP_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE=-O1
+test-tsan: TARGETS := test_threads test_episodes backsweep_command
 test-tsan: ONLY := -R 'threads|episodes'
 test-scalar: OPTIONS := -DBACKSWEEP_SIMD=OFF -DBACKSWEEP_CHARCONV=OFF
 test-neon: OPTIONS := --toolchain "$(CURDIR)/tests/aarch64.cmake" -DBACKSWEEP_COMMAND=OFF
 test-neon: ONLY := -E scalar
 
 $(VARIANTS): test-%: $(NEEDS_CMAKE) $(VENV)/installed-test
-	@$(call compile,$(BUILD)/$*,-DBACKSWEEP_TESTS=ON -DBACKSWEEP_CUDA=OFF $(OPTIONS))
+	@$(call compile,$(BUILD)/$*,-DBACKSWEEP_TESTS=ON -DBACKSWEEP_CUDA=OFF $(OPTIONS),$(TARGETS))
 	$(call run_c_tests,$(BUILD)/$*) $(ONLY)
 	$(if $(filter neon,$*),,BACKSWEEP_COMMAND="$(abspath $(BUILD))/$*/backsweep" \
 		$(PYTEST) tests/command)

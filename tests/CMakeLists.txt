@@ -10,9 +10,9 @@ list(REMOVE_ITEM names api ${cuda_names})
 
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC backsweep::backsweep_static Threads::Threads m)
-if(BACKSWEEP_SANITIZE STREQUAL "thread")
-  # The reference shares nothing between threads, and watching it would take most of the time.
-  target_compile_options(test_support PRIVATE -fno-sanitize=thread -O2)
+if(BACKSWEEP_SANITIZE)
+  # Watching the reference would take most of the time. Its arrays still get their red zones.
+  target_compile_options(test_support PRIVATE -fno-sanitize=all -O2)
 endif()
 
 if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF") # other linkers lack --wrap
@@ -27,6 +27,11 @@ foreach(name IN LISTS names)
   target_link_libraries(test_${name} PRIVATE test_support)
   if(name STREQUAL "threads")
     target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
+  endif()
+  # These have no kernels of their own. Only the audit's allowance depends on how a kernel rounds.
+  if(name MATCHES "^(mdp|sampling)$" OR (name STREQUAL "audit" AND BACKSWEEP_SANITIZE))
+    add_test(NAME ${name} COMMAND test_${name})
+    continue()
   endif()
   foreach(isa IN LISTS instruction_sets)
     add_test(NAME ${name}.${isa} COMMAND test_${name})
@@ -50,6 +55,12 @@ endif()
 option(BACKSWEEP_EMULATE_CUDA "Also build the CUDA tests to run on the CPU" OFF)
 if(BACKSWEEP_EMULATE_CUDA)
   add_subdirectory(emulator)
+endif()
+
+# The longest tests start first, so that no core waits for them at the end.
+if("threads" IN_LIST names)
+  list(TRANSFORM instruction_sets PREPEND threads. OUTPUT_VARIABLE longest)
+  set_tests_properties(${longest} PROPERTIES COST 1)
 endif()
 
 add_executable(test_api c/test_api.c c/header_alone.c)
