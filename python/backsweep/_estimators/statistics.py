@@ -118,7 +118,7 @@ def whiten(
         mask: False for the entries to leave out. Their result is 0. It has the shape of ``x``,
             with any axes at size 1.
         eps: At least 0.
-        ddof: The variance divides by the count less this: 1 for a sample, 0 for a population.
+        ddof: The variance divides by ``count - ddof``: 1 for a sample, 0 for a population.
             With no more entries than this, or only one, the result is 0.
         moments: A ``(count, mean, m2)`` to use in place of those of ``x``, as from
             :func:`moments` or :func:`merge_moments`.
