@@ -96,6 +96,11 @@ test-cuda-emulated: $(NEEDS_CMAKE)
 FOR_WINDOWS := --target=x86_64-w64-mingw32 --sysroot=/usr -D_UCRT -std=c11 -Iinclude -Isrc \
 	-Wall -Wextra -Wshadow
 
+# How far the analyser follows each function. Its own default, 225000, takes ten minutes of CPU.
+TIDY_NODES ?= 20000
+tidy = clang-tidy --quiet -p $(BUILD) \
+	$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(1))
+
 # Also needs clang, clang-format, clang-tidy and MinGW's headers.
 lint: developer-build $(VENV)/installed-lint
 	find $(SOURCES) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' | \
@@ -106,10 +111,9 @@ lint: developer-build $(VENV)/installed-lint
 	"$(BIN)/mypy" python/backsweep
 	sed -n 's/^ *"file": "\(.*\.cp*\)".*/\1/p' $(BUILD)/compile_commands.json | sort -u | \
 		grep -vF $(addprefix -e ,$(SWEEPS)) | tr '\n' '\0' | \
-		xargs -0 -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)
+		xargs -0 -n 1 -P $(JOBS) $(call tidy,$(TIDY_NODES))
 	@# The analyser would spend minutes on the same loops in each of their hundreds of instances.
-	echo $(SWEEPS) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD) \
-		$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=5000)
+	echo $(SWEEPS) | xargs -n 1 -P $(JOBS) $(call tidy,5000)
 	clang-tidy --quiet src/core/os/*_windows.c -- $(FOR_WINDOWS)
 	find src cli -name '*.c' ! -name '*_kernels.c' ! -name '*_posix.c' | xargs -n 20 -P $(JOBS) \
 		clang $(FOR_WINDOWS) -DBSW_VERSION='""' -Werror -fsyntax-only

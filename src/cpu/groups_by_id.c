@@ -189,6 +189,7 @@ static void sum_from_origins(const table *groups) {
 static bool has_poor_origin(const table *groups) {
     if (groups->job->entries.count <= MOST_LOSS) return false;
     for (int64_t row = 0; row < groups->capacity; row++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes no ids for no rows */
         if (is_origin_poor(groups->rows[row].total)) return true;
     }
     return false;

@@ -30,7 +30,8 @@ bool bsw_copy_support(bsw_support *support, const bsw_projection_job *job) {
         atom[at] = NAN;
         inverse[at] = 0;
     }
-    *support = (bsw_support){atom, inverse, last, last ? (double)last / (atom[last] - atom[0]) : 0};
+    const double density = last > 0 ? (double)last / (atom[last] - atom[0]) : 0;
+    *support = (bsw_support){atom, inverse, last, density};
     return true;
 }
 

@@ -48,7 +48,8 @@ static bsw_array add_support(problem *made, int64_t atoms) {
     array_create(support, type, 1, &atoms, how);
     const double usual = type == BSW_INT32 ? 1 : RANDOM_OF(double, 20, 20, 2, 300) / (double)atoms;
     const bool is_even = random_chance(0.6);
-    double atom = -usual * (double)RANDOM_OF(int64_t, atoms / 2, atoms / 2, 0, atoms);
+    const int64_t half = atoms / 2;
+    double atom = -usual * (double)RANDOM_OF(int64_t, half, half, 0, atoms);
     for (int64_t k = 0; k < atoms; k++) {
         line_set(column_of(&support->view), k, atom);
         atom += usual * (is_even ? 1 : RANDOM_OF(double, 1, 1, 2, 9));

@@ -118,7 +118,7 @@ void try_moments(const family *sizes, solver *solve) {
         made->args.mean = BSW_NUMBER(found[1]);
         made->args.m2 = BSW_NUMBER(found[2]);
     }
-    free(made->outputs[0].memory);
+    free(made->outputs[0].memory); /* NOLINT(clang-analyzer-unix.Malloc): it was made anew */
     array_create(&made->outputs[0], made->result_type, made->ndim, made->shape, c_order());
     solve(&reductions[WHITEN].entry, made);
     check_whitened(made, &whitening, right);

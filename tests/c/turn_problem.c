@@ -110,7 +110,7 @@ static void draw_steps(problem *made, int64_t rows, int64_t width) {
         draw_offsets(made, rows, width);
         return;
     }
-    int64_t others[MAX_AXES];
+    int64_t others[MAX_AXES] = {0};
     made->ndim = rows == 1 && random_chance(0.5) ? 1 : draw_rows(others, rows) + 1;
     made->axis = (int)random_between(0, made->ndim - 1);
     for (int axis = 0; axis < made->ndim; axis++)
