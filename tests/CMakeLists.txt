@@ -37,6 +37,12 @@ foreach(name IN LISTS names)
     add_test(NAME ${name}.${isa} COMMAND test_${name})
     set_tests_properties(${name}.${isa} PROPERTIES ENVIRONMENT BACKSWEEP_ISA=${isa}
                                                    SKIP_RETURN_CODE 77)
+    # Slow builds share out the large problems, which test the drivers. A CPU may lack a fourth set.
+    if(BACKSWEEP_SANITIZE OR CMAKE_CROSSCOMPILING_EMULATOR)
+      list(FIND instruction_sets ${isa} place)
+      math(EXPR third "${place} % 3")
+      set_property(TEST ${name}.${isa} APPEND PROPERTY ENVIRONMENT BACKSWEEP_TEST_THIRD=${third})
+    endif()
   endforeach()
 endforeach()
 

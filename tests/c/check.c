@@ -5,7 +5,6 @@
 #include <backsweep/backsweep.h>
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,4 +57,10 @@ void start_test(void) {
     random_seed(seed);
     printf("%s, BACKSWEEP_TEST_SEED=%" PRIu64 "\n", bsw_isa(), seed);
     fflush(stdout);
+}
+
+bool is_our_turn(void) {
+    static long asked;
+    const char *third = getenv("BACKSWEEP_TEST_THIRD");
+    return !third || asked++ % 3 == strtol(third, NULL, 10);
 }

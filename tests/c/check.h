@@ -2,6 +2,7 @@
 #ifndef TESTS_CHECK_H
 #define TESTS_CHECK_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { EXIT_SKIPPED = 77 };
@@ -20,5 +21,9 @@ void *allocate(size_t count, size_t size);
 /* Prints the instruction set and the seed. Exits with ctest's code for "skipped" if the machine
  * lacks the set that BACKSWEEP_ISA names. */
 void start_test(void);
+
+/* Whether to run the next large problem: always, or with BACKSWEEP_TEST_THIRD=0, 1 or 2 every third
+ * time, starting there. */
+bool is_our_turn(void);
 
 #endif

@@ -34,8 +34,10 @@ static void test_threads(void) {
     static const family large[] = {{"long", 6, 1, 1, 1100000, 1200000},
                                    {"many", 12, 500, 600, 2100, 2300}};
     for (size_t i = 0; i < COUNT(large); i++) {
-        for (int trial = 0; trial < large[i].trials; trial++)
-            check_same_bits(trial % 2 ? NSTEP_RETURNS : NSTEP_TRANSITIONS, &large[i]);
+        for (int trial = 0; trial < large[i].trials; trial++) {
+            if (is_our_turn())
+                check_same_bits(trial % 2 ? NSTEP_RETURNS : NSTEP_TRANSITIONS, &large[i]);
+        }
     }
 }
 

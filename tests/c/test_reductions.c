@@ -137,7 +137,7 @@ int main(void) {
         for (size_t i = 0; i < COUNT(families); i++)
             test_against_reference(which, &families[i]);
         for (size_t i = 0; i < COUNT(threaded_families); i++)
-            test_same_bits_on_threads(which, &threaded_families[i]);
+            if (is_our_turn()) test_same_bits_on_threads(which, &threaded_families[i]);
     }
     return 0;
 }

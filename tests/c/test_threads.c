@@ -142,10 +142,10 @@ int main(void) {
     test_setting_the_count();
     int turn = 0;
     for (size_t i = 0; i < COUNT(families); i++)
-        for (int trial = 0; trial < families[i].trials; trial++)
-            test_same_bits(&estimators[turn++ % estimator_count], &families[i]);
-    test_concurrent_callers();
-    test_fork();
-    test_threads_that_cannot_start();
+        for (int trial = 0; trial < families[i].trials; trial++, turn++)
+            if (is_our_turn()) test_same_bits(&estimators[turn % estimator_count], &families[i]);
+    if (is_our_turn()) test_concurrent_callers();
+    if (is_our_turn()) test_fork();
+    if (is_our_turn()) test_threads_that_cannot_start();
     return 0;
 }
