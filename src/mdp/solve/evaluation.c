@@ -44,9 +44,12 @@ void bsw_evaluation_free(bsw_evaluation *evaluation) {
     bsw_factors_free(evaluation->factors);
 }
 
+/* Elimination is cheap up to this much work, in sweeps. */
+enum { CHEAP = 256 };
+
 bool bsw_is_costly(const bsw_evaluation *evaluation) {
     return evaluation->too_little > 0 && (evaluation->budget == evaluation->too_little ||
-                                          evaluation->factoring.work > 256 * size_of(evaluation));
+                                          evaluation->factoring.work > CHEAP * size_of(evaluation));
 }
 
 bool bsw_prefer_elimination(bsw_evaluation *evaluation) {
@@ -120,13 +123,18 @@ static bsw_status prepare_iteration(bsw_evaluation *work, const double *values) 
     return BSW_OK;
 }
 
+/* Then the factors stay within a thin band, while iteration must cross the whole length. */
+static bool is_narrow(const bsw_evaluation *work) {
+    enum { WIDTH = 20 }; /* a search from the middle finds half the length */
+    return work->graph->model->state_count <= WIDTH * work->ordered.depth;
+}
+
 /* Iterative refinement. Each pass solves for the gaps that are still too large, so states with
  * small values get their turn once those with large ones are done. */
 static bsw_status iterate(bsw_evaluation *work, const double *rewards, const bsw_accuracy *accuracy,
                           int64_t budget, double *values, bool *solved) {
     const bsw_graph *graph = work->graph;
     const int64_t states = graph->model->state_count;
-    if (!work->linear) BSW_TRY(prepare_iteration(work, values));
     double *right = bsw_linear_rewards(work->linear), *steps = work->ordered.values;
     const bsw_descent descent = {.context = graph->context};
     int64_t iterations = budget / size_of(work);
@@ -180,6 +188,11 @@ bsw_status bsw_evaluate_choice(bsw_evaluation *evaluation, const int64_t *choice
         if (!work->factoring.finished && !skips && work->budget > work->too_little)
             BSW_TRY(factor(work, 0));
         if (work->factoring.finished) return eliminate(work, rewards, accuracy->toll, values);
+        if (!work->linear) BSW_TRY(prepare_iteration(work, values));
+        if (is_narrow(work) && work->budget < CHEAP * size_of(work)) {
+            work->budget = CHEAP * size_of(work);
+            continue;
+        }
         bool solved = false;
         BSW_TRY(iterate(work, rewards, accuracy, turn, values, &solved));
         work->stalled = !solved && work->too_little == largest_budget(work);

@@ -203,7 +203,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
     for (int64_t state = 0; state < states; state++)
         work->highest[state] = -INFINITY;
     job->trap = (bsw_trap){0};
-    for (int64_t round = 0, next_leap = MANY_ROUNDS;; round++) {
+    for (int64_t round = 0, next_leap = MANY_ROUNDS, leaps = 0;; round++) {
         BSW_TRY(bsw_evaluate_choice(&work->evaluation, job->choice, job->rewards, accuracy,
                                     job->values));
         if (!has_choice || work->evaluation.stalled || !is_in_range(work, job)) return BSW_OK;
@@ -227,7 +227,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         BSW_TRY(bsw_report_descent(&descent, gain));
         if (round >= next_leap && !bsw_is_costly(&work->evaluation)) {
             next_leap += next_leap / 2;
-            BSW_TRY(bsw_leap(work, job));
+            BSW_TRY(bsw_leap(work, job, leaps++ % 2 == 0));
         }
         if (work->always_ends || bsw_order_by_choice(work, job->choice)) continue;
         BSW_TRY(undo_loops(work, job, exact));

@@ -44,7 +44,8 @@ bsw_status bsw_refine(bsw_improver *improver, bsw_improvement *job);
 /* Orders the states by the choice's distance to the end. Returns whether they all get there. */
 bool bsw_order_by_choice(bsw_improver *work, const int64_t *choice);
 
-/* Carries the changes since `previous` a long way at once. The choice may then not end. */
-bsw_status bsw_leap(bsw_improver *work, const bsw_improvement *job);
+/* Carries the changes since `previous`, or the one at the best state, a long way at once. The
+ * choice may then not end. */
+bsw_status bsw_leap(bsw_improver *work, const bsw_improvement *job, bool only_best);
 
 #endif
