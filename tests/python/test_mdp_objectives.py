@@ -89,6 +89,16 @@ def test_terminal_values_start_the_induction(minimize):
         assert best.q[step, :-1] == pytest.approx(q[:-1])
 
 
+@pytest.mark.parametrize("penalty", [-1e12, -1e300])
+def test_a_huge_terminal_penalty_that_is_avoided_costs_no_digits(penalty):
+    rows = [(s, go, "home" if go else "out", 1, 1 - go) for s in ("home", "out") for go in (0, 1)]
+    late = {"home": 0, "out": penalty}
+    best = mdp.solve(mdp.Model.from_rows(rows), gamma=1, horizon=3, terminal_values=late)
+    assert best.values.tolist() == [[2, 2], [1, 1], [0, 0]]
+    assert best.policy.tolist() == [[0, 0], [0, 0], [1, 1]]
+    assert best.error_bound < 1e-12
+
+
 def test_terminal_values_by_label_and_their_errors():
     lake = mdp.Model.read_csv(LAKE)
     found = mdp.solve(lake, gamma=0.9, horizon=2, terminal_values={"poor": 45, "rich": 55})
