@@ -1,5 +1,6 @@
 """Each state's error under rtol, and shapes of model that need a method of their own."""
 
+from contextlib import suppress
 from fractions import Fraction
 
 import mdp_reference as exact
@@ -112,6 +113,28 @@ def test_rewards_near_underflow():
     assert (solution.values.tolist(), solution.policy.tolist()) == ([1e-300], [1])
 
 
+def test_rewards_that_underflow_do_not_hang():
+    table = {
+        0: {0: [(1.0, 1, 0.0, False)], 1: [(0.25, 0, 1e-320, False), (0.75, 1, -1e-320, False)]},
+        1: {0: [(1.0, 0, 0.0, False)], 1: [(1e-30, 0, -1e-320, False), (1.0, 1, -1e-320, False)]},
+    }
+    with suppress(ValueError):
+        assert_relative(mdp.solve(model_of(table), gamma=1), {0: 0, 1: 0})
+
+
+def test_a_loop_that_gains_less_than_rounding_is_still_infinite():
+    loop = [(1e-300, 0, 3.0, False), (1.0, 0, 0.0, False)]
+    with pytest.raises(ValueError, match="state 0 is infinite: from there a policy can go on"):
+        mdp.solve(model_of({0: {0: [(1.0, 0, 1.0, True)], 1: loop}}), gamma=1)
+
+
+def test_a_penalty_that_overflows_is_not_blamed_on_long_runs():
+    table = walk(8, 0.5)
+    table[3][1] = [(0.75, 3, -1e308, False), (0.25, 2, -1e308, False)]
+    with pytest.raises(ValueError, match="rewards or values are too large"):
+        mdp.solve(model_of(table), gamma=1)
+
+
 def test_a_huge_penalty_that_is_never_paid_costs_no_digits():
     table = walk(8, 0.5)
     table[3][1] = [(1 - 2.0**-50, 2, -1e30, False), (2.0**-50, 0, 0.0, False)]
@@ -173,6 +196,21 @@ def test_swimming_up_a_long_river():
     rewards[0, 0], rewards[-1, 1] = 0.005, 1
     solution = solve_and_compare(successors, [0.05, 0.6, 0.35], rewards, 0.9999)
     assert 0.1 < solution.policy[:length].mean() < 1
+
+
+def test_a_chain_with_many_local_optima(rng):
+    length = 5000
+    successors = np.clip(np.arange(length)[:, None, None] + [[-1, 1], [1, -1]], 0, length - 1)
+    solve_and_compare(successors, [0.6, 0.4], rng.random((length, 2)), 1 - 1e-6)
+
+
+def test_a_long_and_narrow_strip(rng):
+    length, width = 1000, 8
+    row, column = np.divmod(np.arange(length * width)[:, None, None], width)
+    row = np.clip(row + np.array([-1, 0, 1, 0]), 0, length)
+    column = np.clip(column + np.array([0, 1, 0, -1]), 0, width - 1)
+    successors = np.minimum(row * width + column, length * width)
+    solve_and_compare(successors, 0.25, rng.random((length * width, 1)), 1, rtol=1e-7)
 
 
 @pytest.mark.parametrize("gamma", [0.99999, 1])

@@ -79,6 +79,22 @@ static bsw_status spread_choice(const solver *work, int64_t *choice) {
     return bsw_steer(whole, work->allowed, choice);
 }
 
+/* Improvement misses a loop whose gains are below the rounding of the values. But as idle loops are
+ * merged, any that a policy can keep to without a loss gains. */
+static bsw_status find_lossless_loop(const bsw_graph *graph, bsw_trap *trap) {
+    bsw_pruning loops;
+    bsw_status status = bsw_pruning_new(&loops, graph);
+    if (status == BSW_OK) {
+        for (int64_t pair = 0; pair < graph->model->pair_count; pair++)
+            loops.open[pair] =
+                !(graph->facts[pair].signs & LOSES) && chance_to_end(graph->model, pair) == 0;
+        bsw_start_pruning(&loops);
+        status = bsw_find_trap(graph, loops.open, trap);
+    }
+    bsw_pruning_free(&loops);
+    return status;
+}
+
 /* Settles the states that have a choice. */
 static bsw_status store(const solver *work, int32_t *settled) {
     const bsw_settling *settling = work->settling;
@@ -130,6 +146,8 @@ static bsw_status solve(solver *work, int32_t count, int32_t *settled) {
         on_plateau += work->paths.choice[place_of(work, state)] != NO_PAIR;
     if (on_plateau < (plateau.top == 0 && plateau.best.error == 0 ? 1 : (count + 3) / 4)) {
         BSW_TRY(bsw_find_paths(work->settling, graph, &plateau, &work->paths));
+        if (!work->paths.trap.signs && isinf(work->paths.errors[0]))
+            BSW_TRY(find_lossless_loop(graph, &work->paths.trap));
         if (work->paths.trap.signs) return refuse(work->problem, work->paths.trap, true);
     } else {
         for (int64_t state = 0; state < states; state++) {

@@ -210,6 +210,7 @@ bsw_status bsw_improve(bsw_improver *improver, bsw_improvement *job) {
         if (work->evaluation.factoring.finished && accuracy->toll == 0) accuracy->rough = 0;
         const bool exact = accuracy->rough == 0;
         if (exact && record_rise(work, job) < noise) accuracy->share *= 2;
+        if (accuracy->share > 1) return BSW_OK; /* at a value of 0, no share stops the noise */
 
         work->in_desert = round >= MANY_ROUNDS && exact && work->evaluation.factoring.finished &&
                           !accuracy->margins;

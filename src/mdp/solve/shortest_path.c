@@ -165,7 +165,8 @@ static bsw_status prove(solver *work, double largest) {
         proof->any_bound_will_do = true;
         if (is_new) BSW_TRY(bsw_prove_thoroughly(proof));
     }
-    if (isinf(work->errors[0]) && !settling->too_slow)
+    const bool may_overflow = !(work->graph->model->largest_reward < 0x1p1020);
+    if (isinf(work->errors[0]) && !may_overflow && !settling->too_slow)
         settling->too_slow = work->graph->example[0] + 1;
     settling->missed |= !bsw_is_proven(proof, work->errors, 0x1p-40);
     return BSW_OK;

@@ -31,8 +31,9 @@ bool bsw_is_close_enough(const bsw_problem *problem, const bsw_answer *answer) {
 
 bsw_status bsw_refuse_unbounded(const bsw_problem *problem, const bsw_answer *answer) {
     if (!answer->too_slow) {
-        return BSW_FAIL(problem->context, BSW_NOT_PROVEN,
-                        "no error bound could be proven: the values are too large for float64");
+        return BSW_FAIL(
+            problem->context, BSW_NOT_PROVEN,
+            "no error bound could be proven: the rewards or values are too large for float64");
     }
     return BSW_FAIL(problem->context, BSW_NOT_PROVEN,
                     "no error bound could be proven: runs from state %s can go on for so long that "
