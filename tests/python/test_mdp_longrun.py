@@ -137,3 +137,14 @@ def test_a_long_chain_with_many_wells(rng):
     best = mdp.average(mdp.Model.from_rows(rows))
     gaps = (rewards + best.bias[steps] @ chances).max(1) - best.bias
     np.testing.assert_allclose(gaps, best.gains, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("loss", [-1e12, -1e100])
+def test_a_huge_loss_that_is_avoided_costs_no_digits(loss):
+    rows = [("broken", "wait", "broken", 1, loss), ("broken", "mend", "fine", 1, 2 * loss)]
+    best = mdp.average(
+        mdp.Model.from_rows(
+            [*rows, ("fine", "work", "fine", 1, 0.3), ("rich", "work", "rich", 1, 1)]
+        )
+    )
+    assert abs(best.gains - [0.3, 0.3, 1]).max() <= best.error_bound < 1e-12

@@ -87,9 +87,9 @@ static void note_outcome(const evaluation *work, bsw_solving outcome) {
     work->found->unsolved = work->classes.states[0];
 }
 
-/* Runs may be caught in a well: some states that they leave only after 10^20 steps or more. What
- * they collect there, beyond the gain, is then mostly its rounding, or overflows. A slight discount
- * hides such steps, and makes each well a recurrent class of its own. */
+/* Runs may be caught in a well, or metastable set, which they leave only after 10^20 steps or more.
+ * What they collect there, beyond the gain, is then mostly its rounding, or overflows. A slight
+ * discount hides such steps, and makes each well a recurrent class of its own. */
 static const double LEAK = 0x1p-40;
 
 static double largest_reward(const bsw_classes *classes) {

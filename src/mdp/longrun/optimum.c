@@ -23,8 +23,8 @@ typedef struct {
     double *upper, *greatest; /* [components]: bounds on the gain of staying; the next ones */
 
     double *reachable; /* [states]: w, the best mean of the classes' gains that a policy reaches */
-    double reachable_error;
-    int64_t too_slow; /* as in the answer that gave it */
+    double reachable_error, reachable_range; /* the second of the gains that it came from */
+    int64_t too_slow;                        /* as in the answer that gave it */
 
     int64_t *choice, *best_choice; /* [states] */
     bsw_wide potential;            /* [states + 1]: the sum of discounted values */
@@ -93,11 +93,17 @@ static double negligible(const search *work) {
     return fmin(work->problem.tol / 16, 0x1p-34 * size);
 }
 
+static bsw_status refuse_differences(const search *work) {
+    return BSW_FAIL(work->problem.context, BSW_NOT_PROVEN,
+                    "the differences between the rewards are too large for float64");
+}
+
 /* Runs may stop in a recurrent state, for its gain. Going on for ever must be worth less than any
  * stop, so all gains are raised above 0. */
 static bsw_status find_reachable(search *work, double least, double greatest) {
     const bsw_gains *found = work->found;
     const double range = greatest - least, lift = range - least;
+    if (!isfinite(greatest + lift)) return refuse_differences(work);
     for (int64_t state = 0; state < work->states; state++)
         work->rewards[state] = found->recurrent[state] ? found->gains.high[state] + lift : NAN;
     const bsw_derived stopping = {
@@ -106,12 +112,15 @@ static bsw_status find_reachable(search *work, double least, double greatest) {
     for (int64_t state = 0; state < work->states; state++)
         work->reachable[state] = work->answer.values[state] - lift;
     work->too_slow = work->answer.too_slow;
+    work->reachable_range = range;
     work->reachable_error = work->answer.error_bound + DBL_EPSILON * fmax(-least, greatest);
     return BSW_OK;
 }
 
+static bool is_coarse(const search *work) { return work->reachable_error > work->problem.tol / 4; }
+
 /* Sends runs to the best recurrent classes that they can reach. */
-static bsw_status improve_gains(search *work) {
+static bsw_status redirect_runs(search *work) {
     const double *gains = work->found->gains.high;
     const double error = work->found->error_bound;
     const bool unknown = work->found->outcome != SOLVED && error > work->problem.tol;
@@ -129,7 +138,9 @@ static bsw_status improve_gains(search *work) {
         work->reachable_error = 0;
         return BSW_OK;
     }
-    if (!unknown && fmax(lost, won) <= margin + fmin(work->reachable_error, work->problem.tol / 8))
+    const bool is_stale = is_coarse(work) && greatest - least < work->reachable_range / 16;
+    if (!unknown && !is_stale &&
+        fmax(lost, won) <= margin + fmin(work->reachable_error, work->problem.tol / 8))
         return BSW_OK;
     /* A pair that seemed to keep the gain lost a little, many times. */
     work->keeps_exits |= !unknown && lost > margin && won <= margin;
@@ -148,6 +159,12 @@ static bsw_status improve_gains(search *work) {
     return improves ? evaluate_choice(work) : BSW_OK;
 }
 
+/* A class with a huge loss makes w coarse. Once runs avoid that class, a finer w can be had. */
+static bsw_status improve_gains(search *work) {
+    BSW_TRY(redirect_runs(work));
+    return is_coarse(work) ? redirect_runs(work) : BSW_OK;
+}
+
 /* Takes the actions that are best for the discounted sum of the advantages in `rewards`, and leaves
  * those sums in the answer. Other pairs pay a toll, so that ties keep the chosen ones. */
 static bsw_status look_ahead(search *work, double noise) {
@@ -160,10 +177,7 @@ static bsw_status look_ahead(search *work, double noise) {
     /* Advantages are scaled to at most 1, so that their sums stay in range. */
     const double scale = fmax(greatest - least, DBL_MIN);
     const double toll = fmax(noise / 2, 0x1p-16 * greatest) / scale;
-    if (!isfinite(scale)) {
-        return BSW_FAIL(work->problem.context, BSW_NOT_PROVEN,
-                        "the differences between the rewards are too large for float64");
-    }
+    if (!isfinite(scale)) return refuse_differences(work);
     for (int64_t pair = 0; pair < model->pair_count; pair++) {
         const double reward = work->rewards[pair] / scale;
         work->rewards[pair] = pair == work->choice[work->graph.facts[pair].state] ? reward
