@@ -241,3 +241,14 @@ def test_bad_models(make, arguments, error, message):
 def test_the_constructor_names_the_ways_to_make_a_model():
     with pytest.raises(TypeError, match=r"use Model\.read_csv"):
         mdp.Model("examples/lake.csv")
+
+
+def test_frames_whose_states_are_in_two_orders_are_refused():
+    pandas = import_framework("pandas")
+    chances = pandas.DataFrame([[1, 0], [0.5, 0.5]], index=list("ab"), columns=list("ab"))
+    rewards = pandas.Series({"a": 2, "b": 0})
+    assert mdp.evaluate(Model.from_arrays(chances, rewards), gamma=0.5).values[0] == 4
+    with pytest.raises(ValueError, match=r"P\.columns has the states of P\.index in another order"):
+        Model.from_arrays(chances[["b", "a"]], rewards)
+    with pytest.raises(ValueError, match=r"R\.index has the states of P\.index in another order"):
+        Model.from_arrays(chances, rewards[["b", "a"]])

@@ -1,5 +1,6 @@
 """Matrices of chances and rewards, as the arrays of ``bsw_model_args``."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ def of_arrays(transitions: Any, rewards: Any, action_first: bool) -> Rows:
     chances, shape = _matrices(transitions, "P", action_first)
     if len(shape) not in (2, 3) or shape[0] != shape[-1] or 0 in shape:
         raise ValueError(_shape_of_p(shape, action_first))
+    _check_order(transitions, rewards)
     has_actions = len(shape) == 3
     state_count, action_count = shape[0], len(chances)
     pay, pay_shape = _matrices(rewards, "R", action_first)
@@ -78,6 +80,21 @@ def of_pairs(states: Any, actions: Any, transitions: Any, rewards: Any) -> Rows:
     ):
         return Rows(pairs, state_count)
     return Rows(pairs, state_count, int(columns["actions"].max()) + 1)  # The last may be removed.
+
+
+def _check_order(transitions: Any, rewards: Any) -> None:
+    """Data frames are read by position, where pandas would align them by label."""
+
+    def labels(table: Any, axis: str) -> list[Any]:
+        found = getattr(table, axis, None)
+        return list(found) if isinstance(found, Iterable) else []
+
+    states = labels(transitions, "index")
+    for name, table, axis in ("P", transitions, "columns"), ("R", rewards, "index"):
+        if states and (others := labels(table, axis)) != states and set(others) == set(states):
+            raise ValueError(
+                f"{name}.{axis} has the states of P.index in another order, expected the same"
+            )
 
 
 def _is_sparse(matrix: Any) -> bool:
