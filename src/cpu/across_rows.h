@@ -11,6 +11,9 @@
 /* On shorter rows, or with terminations alone, a list costs more than the branches would. */
 enum { NARROWEST_LISTED = 512 };
 
+/* In steps. Prefetching measured a small loss on tiles near L2's size, and on unlisted rows. */
+enum { ROW_LEAD = 512, SMALLEST_PREFETCHED = 1 << 18 };
+
 /* A tile of one row, whose next_values hold v+ wherever a step goes on. */
 BSW_INLINE bsw_tile row_of(instance kind, const bsw_tile *tile, int64_t row) {
     bsw_tile own = *tile;
@@ -25,6 +28,21 @@ BSW_INLINE bsw_tile row_of(instance kind, const bsw_tile *tile, int64_t row) {
     if (!tile->data[SLOT_NEXT_VALUES] && reads_values(kind, tile))
         own.data[SLOT_NEXT_VALUES] = row_at(tile, SLOT_VALUES, kind.type, row + 1);
     return own;
+}
+
+/* The CPU's own prefetcher stops at a page's end, and cannot know that the row below is next. */
+BSW_INLINE void prefetch_onward(instance kind, const bsw_tile *row, int64_t column,
+                                int64_t columns) {
+    const int64_t size = type_size(kind.type);
+    int64_t at = column + ROW_LEAD;
+    if (at >= columns) at -= columns + row->pitch[SLOT_REWARDS];
+    BSW_UNROLL for (int slot = 0; slot < SLOT_BOOTSTRAP; slot++) {
+        const bool was_read = slot == SLOT_NEXT_VALUES && reads_values(kind, row);
+        if (!is_streamed(kind, row, slot) || was_read) continue;
+        BSW_UNROLL for (int64_t line = 0; line < BSW_BLOCK * size; line += 64) {
+            prefetch(row->data[slot], at * size + line);
+        }
+    }
 }
 
 /* Takes no notice of truncations or of a mask. */
@@ -72,14 +90,18 @@ BSW_INLINE void sparse_row(instance kind, const bsw_tile *row, double *ys, int64
     const uint16_t *last = ends->end;
     int64_t column = 0;
     if (has_constant_discounts(row)) {
+        const bool is_large = columns >= ROW_LEAD && row->rows * columns >= SMALLEST_PREFETCHED;
         /* One prefetch for each block hides its wait; a loop of them measured no gain. */
         const uint16_t *end = row->data[SLOT_TRUNCATED_VALUES] ? ends->column : last;
         for (; end < last; end++, column += BSW_BLOCK) {
             prefetch(row->data[SLOT_TRUNCATED_VALUES], *end * type_size(kind.type));
+            if (is_large) prefetch_onward(plain, row, column, columns);
             sparse_block(plain, row, ys, column, 0);
         }
-        for (; column < columns; column += BSW_BLOCK)
+        for (; column < columns; column += BSW_BLOCK) {
+            if (is_large) prefetch_onward(plain, row, column, columns);
             sparse_block(plain, row, ys, column, 0);
+        }
     }
     for (; column < columns; column += BSW_BLOCK)
         sparse_block(kind, row, ys, column, 0);
