@@ -44,7 +44,7 @@ def check_nothing_is_gathered(kind, expected):
     mesh = mesh_of(kind)
     inputs = [placed(mesh, each, None, "envs", "agents") for each in (REWARDS, VALUES)]
     inputs += [placed(mesh, ENDS, None, "envs"), placed(mesh, BOOTSTRAP, "envs", "agents"), 0.9]
-    with jax.set_mesh(mesh):
+    with (jax.set_mesh if hasattr(jax, "set_mesh") else jax.sharding.use_mesh)(mesh):
         compiled = jax.jit(with_gradients).lower(*inputs).compile()
         (in_values, _, _), found = got = compiled(*inputs)
     assert "all-gather" not in compiled.as_text()

@@ -104,12 +104,17 @@ def custom_call(call: Call, *operands: Any) -> tuple[Any, ...]:
         results = results if isinstance(results, tuple) else (results,)
         return [each.astype(to.dtype, copy=False) for each, to in zip(results, plain, strict=True)]
 
+    def varying(results: Sequence[Any]) -> tuple[Any, ...]:
+        # The choice changes no number. In shard_map, JAX 0.7 would give the branches two types.
+        of_all: Any = sum(jax.numpy.any(each) for each in operands)
+        return tuple(jax.numpy.where(of_all, each, each) for each in results)
+
     # Only lowering shows where a traced call runs.
     return tuple(
         jax.lax.platform_dependent(
             operands,
-            default=lambda operands: tuple(jax.pure_callback(on_copies, plain, *operands)),
-            **dict.fromkeys(_WITH_KERNELS, in_place),
+            default=lambda operands: varying(jax.pure_callback(on_copies, plain, *operands)),
+            **dict.fromkeys(_WITH_KERNELS, lambda operands: varying(in_place(operands))),
         )
     )
 
