@@ -60,12 +60,16 @@ static bool load_row(void *context) {
     bsw_model_file *m = l->model;
     size_t i = (size_t)m->count;
     if (i == l->capacity && !grow(l)) return BSW_OUT_OF_MEMORY(f->report);
+    if (m->terminated && !load_flag(l, &m->terminated[i])) return false;
+    /* Nothing follows a terminated row, so its own state will do for a missing next one. */
+    const bool stays = m->terminated && m->terminated[i] &&
+                       bsw_cell(&f->row, f->column[BSW_FIELD_NEXT_STATE]).size == 0;
+    const bsw_field next = stays ? BSW_FIELD_STATE : BSW_FIELD_NEXT_STATE;
     if (!load_label(f, BSW_FIELD_STATE, &m->states, &m->state[i]) ||
         !load_label(f, BSW_FIELD_ACTION, &m->actions, &m->action[i]) ||
-        !load_label(f, BSW_FIELD_NEXT_STATE, &l->next_states, &m->next_state[i]) ||
+        !load_label(f, next, &l->next_states, &m->next_state[i]) ||
         !bsw_field_number(f, BSW_FIELD_PROBABILITY, &m->probability[i]) ||
-        !bsw_field_number(f, BSW_FIELD_REWARD, &m->reward[i]) ||
-        (m->terminated && !load_flag(l, &m->terminated[i])))
+        !bsw_field_number(f, BSW_FIELD_REWARD, &m->reward[i]))
         return false;
     m->line[m->count++] = (int64_t)f->row.line;
     return true;

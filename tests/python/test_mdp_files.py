@@ -45,6 +45,15 @@ def test_labels_become_their_text_and_numbers_keep_every_digit(suffix, tmp_path,
     assert model.rows()["cost"].tolist() == costs.tolist()
 
 
+def test_only_a_terminated_row_may_lack_its_next_state():
+    text = "state,next_state,probability,reward,terminated\na,b,1,1,0\nb,,1,2,{}\n"
+    model = Model.read_csv(io.StringIO(text.format(1)))
+    assert model.states == ("a", "b")
+    assert mdp.solve(model, gamma=1).values.tolist() == [3, 2]
+    with pytest.raises(ValueError, match="next_state.*is empty"):
+        Model.read_csv(io.StringIO(text.format(0)))
+
+
 def test_the_file_is_plain_and_holds_no_formula(tmp_path):
     Model.from_rows([("=1+1", None, 7, 1, 0.1, True)]).to_csv(path := tmp_path / "model.csv")
     assert path.read_text() == "state,next_state,probability,reward,terminated\n'=1+1,7,1,0.1,1\n"
