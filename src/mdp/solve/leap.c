@@ -3,17 +3,6 @@
  * beats the state's value. Such a mixture is as good as both. */
 #include "mdp/solve/improvement.h"
 
-static int32_t likeliest_next(const bsw_model *model, int64_t pair) {
-    int32_t next = (int32_t)model->state_count;
-    double most = 0;
-    for (int64_t row = model->first_row[pair]; row < model->first_row[pair + 1]; row++) {
-        if (model->probability[row] <= most) continue;
-        most = model->probability[row];
-        next = model->next[row];
-    }
-    return next;
-}
-
 /* Keeps the pairs along a state's likeliest path, and returns the highest value on it. */
 static double keep_path(const bsw_model *model, const bsw_improvement *job, int64_t first,
                         int64_t *bold) {

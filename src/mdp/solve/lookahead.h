@@ -26,6 +26,17 @@ BSW_INLINE double best_lookahead(const bsw_model *model, int64_t state, double g
     return has_rows(model, state) ? best : 0;
 }
 
+static inline int32_t likeliest_next(const bsw_model *model, int64_t pair) {
+    int32_t next = (int32_t)model->state_count;
+    double most = 0;
+    for (int64_t row = model->first_row[pair]; row < model->first_row[pair + 1]; row++) {
+        if (model->probability[row] <= most) continue;
+        most = model->probability[row];
+        next = model->next[row];
+    }
+    return next;
+}
+
 /* For a pass that jumps about the model, with `left` states to go at order[0], order[step], ...
  * Each look-up needs the one before, so they are staggered. */
 BSW_INLINE void prefetch_states(const bsw_model *model, const int32_t *order, int64_t left,

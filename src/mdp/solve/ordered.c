@@ -1,7 +1,7 @@
 #include "mdp/solve/ordered.h"
 
 #include "mdp/model/chain.h"
-#include "mdp/solve/lookahead.h"
+#include "mdp/solve/graph.h"
 
 #include <string.h>
 
@@ -52,13 +52,29 @@ static void enrol_sources(search *found, int64_t target) {
         enrol(found, found->lists.source[at]);
 }
 
-/* Breadth first and backwards: from the best state, then from the end, then from what is left. */
-static void search_backwards(search *found, int32_t states, const double *values) {
-    int32_t best = 0;
-    for (int32_t state = 0; state < states; state++)
-        best = values[state] > values[best] ? state : best;
+/* Where the likeliest path from the best state may end, or comes round. The best state itself may
+ * be the farthest from there, if rewards are gathered on the way. `seen` is scratch. */
+static int32_t find_destination(const bsw_model *model, const double *values, int32_t *seen) {
+    int32_t at = 0;
+    for (int32_t state = 0; state < model->state_count; state++) {
+        at = values[state] > values[at] ? state : at;
+        seen[state] = false;
+    }
+    while (!seen[at]) {
+        seen[at] = true;
+        int64_t pair;
+        (void)best_lookahead(model, at, 1, values, NULL, &pair);
+        if (pair < 0 || chance_to_end(model, pair) > 0x1p-10) break;
+        const int32_t next = likeliest_next(model, pair);
+        if (next < model->state_count) at = next;
+    }
+    return at;
+}
+
+/* Breadth first and backwards: from `first`, then from the end, then from what is left. */
+static void search_backwards(search *found, int32_t states, int32_t first) {
     memset(found->rank, -1, ((size_t)states + 1) * sizeof *found->rank);
-    enrol(found, best);
+    enrol(found, first);
     for (int32_t done = 0, root = states; done < states; root--) {
         for (int32_t level_end = found->count, depth = 0; done < found->count; done++) {
             if (done == level_end) {
@@ -87,7 +103,7 @@ static bool rank_states(const bsw_model *model, const double *values, int32_t *r
             lists.first[target + 2] += lists.first[target + 1];
         list_arrivals(model, &lists, rank, false);
         search found = {.lists = lists, .rank = rank, .original = ordered->original};
-        search_backwards(&found, (int32_t)states, values);
+        search_backwards(&found, (int32_t)states, find_destination(model, values, rank));
         ordered->depth = found.depth;
     }
     free(lists.first);
