@@ -31,6 +31,8 @@ bsw_status bsw_evaluation_new(bsw_evaluation *evaluation, const bsw_graph *graph
 
 static void forget_choice(bsw_evaluation *work) {
     work->factoring.finished = work->leaks = false;
+    if (work->linear)
+        work->sampled_choices = bsw_linear_samples(work->linear) ? work->sampled_choices + 1 : 0;
     bsw_linear_free(work->linear);
     bsw_ordered_free(&work->ordered);
     work->linear = NULL;
@@ -117,16 +119,32 @@ static bsw_status prepare_iteration(bsw_evaluation *work, const double *values) 
     const bsw_status status = bsw_order(&work->ordered, chain, 1, 0, values, graph->context);
     bsw_model_free(chain);
     BSW_TRY(status);
-    work->linear = bsw_linear_new(work->ordered.model);
-    if (!work->linear) return BSW_OUT_OF_MEMORY(graph->context);
+    work->linear = bsw_linear_new(&work->ordered);
+    /* One hard choice may be a poor first one. After two, the rest are likely to be hard too. */
+    if (!work->linear || (work->sampled_choices >= 2 && !bsw_linear_start_sampling(work->linear)))
+        return BSW_OUT_OF_MEMORY(graph->context);
     bsw_linear_choose(work->linear, work->ordered.model->first_pair);
+    return BSW_OK;
+}
+
+/* A choice's rows may fall into pieces. If those are long, the whole graph may be much longer. */
+static bsw_status measure_depth(bsw_evaluation *work) {
+    const int64_t length = work->graph->model->state_count + 1;
+    if (work->depth || work->ordered.depth * work->ordered.depth < length) return BSW_OK;
+    int32_t *distance = new_array(2 * length, sizeof *distance);
+    if (!distance) return BSW_OUT_OF_MEMORY(work->graph->context);
+    int32_t *order = distance + length;
+    for (int64_t state = 0; state < length; state++)
+        distance[state] = state ? UNREACHED : 0;
+    work->depth = 1 + distance[order[bsw_search_back(work->graph, NULL, distance, order) - 1]];
+    free(distance);
     return BSW_OK;
 }
 
 /* Then the factors stay within a thin band, while iteration must cross the whole length. */
 static bool is_narrow(const bsw_evaluation *work) {
     enum { WIDTH = 20 }; /* a search from the middle finds half the length */
-    return work->graph->model->state_count <= WIDTH * work->ordered.depth;
+    return work->graph->model->state_count <= WIDTH * larger(work->depth, work->ordered.depth);
 }
 
 /* Iterative refinement. Each pass solves for the gaps that are still too large, so states with
@@ -189,6 +207,7 @@ bsw_status bsw_evaluate_choice(bsw_evaluation *evaluation, const int64_t *choice
             BSW_TRY(factor(work, 0));
         if (work->factoring.finished) return eliminate(work, rewards, accuracy->toll, values);
         if (!work->linear) BSW_TRY(prepare_iteration(work, values));
+        BSW_TRY(measure_depth(work));
         if (is_narrow(work) && work->budget < CHEAP * size_of(work)) {
             work->budget = CHEAP * size_of(work);
             continue;

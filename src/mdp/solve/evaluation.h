@@ -34,9 +34,11 @@ typedef struct {
     bool insists;            /* on elimination */
     bool leaks;              /* the choice's runs were too long for float64, and were cut short */
 
+    int64_t depth; /* of a search of the graph; 0 until it is needed */
     bsw_ordered ordered;
-    bsw_linear *linear; /* NULL until the choice needs it */
-    bool stalled;       /* neither method could finish the latest solve */
+    bsw_linear *linear;  /* NULL until the choice needs it */
+    int sampled_choices; /* how many of the latest needed sampled factors */
+    bool stalled;        /* neither method could finish the latest solve */
 } bsw_evaluation;
 
 /* Free it even after a failure. */

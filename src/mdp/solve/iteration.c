@@ -73,8 +73,10 @@ static bsw_status evaluate_choice(const bsw_ordered *ordered, bsw_linear *system
     const double rough = swept->change / (swept->switches ? 10 : 100);
     const int64_t setbacks = past->idleness + past->since_halved / MOST_SLOW_ROUNDS;
     const double goal = fmax(rough, descent->goal / 10) * pow(0.1, (double)setbacks);
+    /* A long horizon magnifies what a solve leaves, until the next choice goes round in loops. */
+    const double finer = goal / fmin(fmax(descent->horizon / 1000, 1), 100);
     if (setbacks)
-        return bsw_linear_solve(system, ordered->values, goal, &left->iterations, descent);
+        return bsw_linear_solve(system, ordered->values, finer, &left->iterations, descent);
     for (int sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
         if (bsw_linear_sweep(system, ordered->values) <= goal) return BSW_OK;
     }
@@ -119,7 +121,7 @@ static bsw_status solve_chain(const bsw_ordered *ordered, bsw_linear *system, al
 
 static bsw_status improve(const bsw_ordered *ordered, bool is_chain, allowance *left,
                           const bsw_descent *descent) {
-    bsw_linear *system = bsw_linear_new(ordered->model);
+    bsw_linear *system = bsw_linear_new(ordered);
     int64_t *choice = new_zeros(ordered->model->state_count, sizeof *choice);
     const bsw_status status = !system || !choice ? BSW_OUT_OF_MEMORY(descent->context)
                               : is_chain         ? solve_chain(ordered, system, left, descent)

@@ -1,6 +1,7 @@
 /* The equations are (I - W) x = b, with W >= 0 and no diagonal. I - W is an M-matrix, so its
  * incomplete factors exist and correcting x by them converges (Meijerink and van der Vorst, 1977).
- * That is the fallback for BiCGSTAB (van der Vorst, 1992), which is faster but can break down. */
+ * That is the fallback for BiCGSTAB (van der Vorst, 1992), which is faster but can break down.
+ * Relaxed or lifted factors have no such guarantee, so they are given up first. */
 #include "mdp/solve/linear.h"
 
 #include "mdp/model/chain.h"
@@ -9,7 +10,18 @@
 
 #include <string.h>
 
-enum { TRIAL, RESIDUAL, SHADOW, DIRECTION, DIRECTION_IMAGE, STEP, STEP_IMAGE, PIVOTS, VECTORS };
+enum {
+    TRIAL,
+    RESIDUAL,
+    SHADOW,
+    DIRECTION,
+    DIRECTION_IMAGE,
+    STEP,
+    STEP_IMAGE,
+    PIVOTS,
+    LIFT,
+    VECTORS
+};
 
 struct bsw_linear {
     const bsw_model *model;
@@ -17,6 +29,10 @@ struct bsw_linear {
     /* (I - L) diag(1 / pivots) (I - U) is near I - W. L and U stand where W's elements do. */
     double *factors;
     bool factored;
+    double depth;         /* of the order */
+    bool lifts;           /* see prepare_lift */
+    double relaxation;    /* the share of dropped fill that goes to the diagonal */
+    bool stays_plain;     /* one of those two has failed */
     int64_t *first_upper; /* [states] */
     int32_t *slot;        /* [states]: a column's place in the row being factored, plus 1; else 0 */
     double *vector[VECTORS];
@@ -24,13 +40,15 @@ struct bsw_linear {
     bool is_sampled;      /* those are the factors in use */
 };
 
-bsw_linear *bsw_linear_new(const bsw_model *ordered) {
-    const int64_t states = ordered->state_count;
+bsw_linear *bsw_linear_new(const bsw_ordered *ordered) {
+    const bsw_model *model = ordered->model;
+    const int64_t states = model->state_count;
     bsw_linear *system = new_zeros(1, sizeof *system);
     if (!system) return NULL;
-    system->model = ordered;
-    system->chain = bsw_blank_chain(ordered, NULL);
-    system->factors = new_zeros(most_chosen_rows(ordered), sizeof(double));
+    system->model = model;
+    system->depth = (double)ordered->depth;
+    system->chain = bsw_blank_chain(model, NULL);
+    system->factors = new_zeros(most_chosen_rows(model), sizeof(double));
     system->first_upper = new_zeros(states, sizeof(int64_t));
     system->slot = new_zeros(states, sizeof(int32_t));
     bool complete = system->chain && system->factors && system->first_upper && system->slot;
@@ -76,7 +94,7 @@ BSW_INLINE void factor_row(const bsw_linear *system, int64_t state) {
         for (int64_t above = system->first_upper[earlier]; above < last; above++) {
             const double fill = factors[at] * factors[above];
             const int32_t slot = system->slot[column[above]];
-            diagonal -= column[above] == state ? fill : 0;
+            diagonal -= column[above] == state ? fill : slot ? 0 : system->relaxation * fill;
             if (slot) factors[first + slot - 1] += fill;
         }
         factors[at] *= pivots[earlier];
@@ -94,7 +112,22 @@ void bsw_linear_choose(bsw_linear *system, const int64_t *choice) {
     system->factored = false;
 }
 
+bool bsw_linear_samples(const bsw_linear *system) { return system->is_sampled; }
+
+bool bsw_linear_start_sampling(bsw_linear *system) {
+    system->factored = false;
+    system->sampled = bsw_factors_new(system->chain->state_count);
+    return system->sampled != NULL;
+}
+
 double *bsw_linear_rewards(bsw_linear *system) { return system->chain->mean_reward; }
+
+static double exit_of(const bsw_model *chain, int64_t state) {
+    double exit = 1;
+    for (int64_t row = chain->first_row[state]; row < chain->first_row[state + 1]; row++)
+        exit -= chain->probability[row];
+    return exit;
+}
 
 /* Where runs wander, as in a random walk on a grid, ILU(0) needs as many iterations as the grid is
  * wide. These factors cost some fifty of them, but then a few dozen do for any size. */
@@ -103,25 +136,12 @@ static bsw_status factor_by_sampling(bsw_linear *system, const bsw_context *cont
     const bsw_rates rates = {.count = (int32_t)chain->state_count,
                              .rows = {chain->first_row, chain->next, chain->probability, 0},
                              .exit = system->vector[PIVOTS]};
-    for (int64_t state = 0; state < chain->state_count; state++) {
-        double exit = 1;
-        for (int64_t row = chain->first_row[state]; row < chain->first_row[state + 1]; row++)
-            exit -= chain->probability[row];
-        rates.exit[state] = greater(exit, DBL_EPSILON);
-    }
+    for (int64_t state = 0; state < chain->state_count; state++)
+        rates.exit[state] = greater(exit_of(chain, state), DBL_EPSILON);
     bsw_factoring outcome;
     BSW_TRY(bsw_factor_thinly(system->sampled, &rates, (bsw_thinning){1.0 / 24, true},
                               1024 * (chain->state_count + chain->row_count), &outcome, context));
     system->is_sampled = outcome.finished;
-    return BSW_OK;
-}
-
-static bsw_status factor(bsw_linear *system, const bsw_context *context) {
-    if (system->factored) return BSW_OK;
-    system->factored = true;
-    if (system->sampled) BSW_TRY(factor_by_sampling(system, context));
-    for (int64_t state = 0; !system->is_sampled && state < system->chain->state_count; state++)
-        factor_row(system, state);
     return BSW_OK;
 }
 
@@ -138,24 +158,62 @@ double bsw_linear_sweep(const bsw_linear *system, double *values) {
 
 /* Solves the factors' equations for `right`. */
 static void precondition(const bsw_linear *system, const double *right, double *x) {
-    const bsw_model *chain = system->chain;
+    const bsw_model chain = *system->chain;
+    const double *factors = system->factors;
     if (system->is_sampled) {
-        memcpy(x, right, (size_t)chain->state_count * sizeof *x);
+        memcpy(x, right, (size_t)chain.state_count * sizeof *x);
         bsw_substitute(system->sampled, false, x);
         return;
     }
-    for (int64_t state = 0; state < chain->state_count; state++) {
+    for (int64_t state = 0; state < chain.state_count; state++) {
         double sum = right[state];
-        for (int64_t at = chain->first_row[state]; at < system->first_upper[state]; at++)
-            sum += system->factors[at] * x[chain->next[at]];
+        for (int64_t at = chain.first_row[state]; at < system->first_upper[state]; at++)
+            sum += factors[at] * x[chain.next[at]];
         x[state] = sum;
     }
-    for (int64_t state = chain->state_count - 1; state >= 0; state--) {
+    for (int64_t state = chain.state_count - 1; state >= 0; state--) {
         double sum = x[state] * system->vector[PIVOTS][state];
-        for (int64_t at = chain->first_row[state + 1] - 1; at >= system->first_upper[state]; at--)
-            sum += system->factors[at] * x[chain->next[at]];
+        for (int64_t at = chain.first_row[state + 1] - 1; at >= system->first_upper[state]; at--)
+            sum += factors[at] * x[chain.next[at]];
         x[state] = sum;
     }
+    const double first = x[0];
+    for (int64_t state = 0; system->lifts && state < chain.state_count; state++)
+        x[state] += first * system->vector[LIFT][state];
+}
+
+/* Where runs linger about the first state, an error that is the same everywhere leaves almost no
+ * residual, and ILU(0) hardly sees it. A term of rank one makes the factors exact for it. */
+static void prepare_lift(bsw_linear *system) {
+    double *lift = system->vector[LIFT];
+    for (int64_t state = 0; state < system->chain->state_count; state++)
+        lift[state] = greater(exit_of(system->chain, state), 0);
+    precondition(system, lift, lift);
+    const double first = lift[0];
+    for (int64_t state = 0; state < system->chain->state_count; state++)
+        lift[state] = (1 - lift[state]) / first;
+    system->lifts = true;
+}
+
+/* ILU(0) treats the runs in dropped fill as ended, so an iteration carries values only so far. In a
+ * deep model most of that fill goes to the diagonal instead: relaxed ILU. Where runs linger, that
+ * would leave pivots near 0. */
+static bsw_status factor(bsw_linear *system, const bsw_context *context) {
+    const double shallow = 24, most_relaxation = 0.975; /* the best of a few on layers and grids */
+    if (system->factored) return BSW_OK;
+    system->factored = true;
+    system->lifts = false;
+    system->relaxation = 0;
+    if (system->sampled) BSW_TRY(factor_by_sampling(system, context));
+    if (system->is_sampled) return BSW_OK;
+    const double exit = exit_of(system->chain, 0);
+    const bool lingers = exit < 0x1p-7;
+    if (!system->stays_plain && !lingers && system->depth > shallow)
+        system->relaxation = lesser(1 - shallow / system->depth, most_relaxation);
+    for (int64_t state = 0; state < system->chain->state_count; state++)
+        factor_row(system, state);
+    if (!system->stays_plain && lingers && exit > 0x1p-44) prepare_lift(system);
+    return BSW_OK;
 }
 
 typedef struct {
@@ -289,11 +347,8 @@ bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int
         for (int64_t state = 0; state < states; state++)
             system->vector[TRIAL][state] += values[state];
         const fit trial = find_residual(system, system->vector[TRIAL]);
-        if (trial_left == 0) {
-            if (!(system->sampled = bsw_factors_new(states)))
-                return BSW_OUT_OF_MEMORY(descent->context);
-            system->factored = false;
-        }
+        if (trial_left == 0 && !bsw_linear_start_sampling(system))
+            return BSW_OUT_OF_MEMORY(descent->context);
         if (trial.error < record / 2 || trial.error <= reachable) {
             memcpy(values, system->vector[TRIAL], bytes);
             now = trial;
@@ -302,6 +357,10 @@ bsw_status bsw_linear_solve(bsw_linear *system, double *values, double goal, int
         } else if (fmin(now.error, record) <=
                    NOISE_FACTOR * rounding_of(system->model->most_rows, now.size)) {
             break;
+        } else if (system->lifts || system->relaxation > 0) {
+            system->stays_plain = true;
+            system->factored = false;
+            now = find_residual(system, values);
         } else {
             BSW_TRY(run_corrections(system, values, reachable, smaller(patience, *iterations),
                                     descent, &now));

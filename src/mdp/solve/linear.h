@@ -4,12 +4,17 @@
 #define BSW_MDP_LINEAR_H
 
 #include "mdp/model/progress.h"
+#include "mdp/solve/ordered.h"
 
 typedef struct bsw_linear bsw_linear;
 
 /* The model must outlive it. NULL if memory ran out. */
-bsw_linear *bsw_linear_new(const bsw_model *ordered);
+bsw_linear *bsw_linear_new(const bsw_ordered *ordered);
 void bsw_linear_free(bsw_linear *system);
+
+/* Whether ILU(0) has proved slow. If it did on equations like these, its trial can be skipped. */
+bool bsw_linear_samples(const bsw_linear *system);
+bool bsw_linear_start_sampling(bsw_linear *system); /* false if memory ran out */
 
 /* Takes a pair, or -1, for each state. */
 void bsw_linear_choose(bsw_linear *system, const int64_t *choice);
