@@ -199,7 +199,8 @@ static bsw_status look_ahead(search *work, double noise) {
 static double find_advantages(const search *work, double *noise) {
     const bsw_gains *found = work->found;
     double greatest = 0;
-    *noise = negligible(work);
+    /* Tolls add up along a run. Much larger ones would leave advantages that are not negligible. */
+    *noise = negligible(work) / 8;
     for (int64_t pair = 0; pair < work->graph.model->pair_count; pair++) {
         const int32_t state = work->graph.facts[pair].state;
         const bsw_gap gap = wide_gap(&work->graph, pair, 1, found->bias);
@@ -321,10 +322,11 @@ static bsw_status iterate(search *work) {
         /* A policy with no bias is no answer, however good its gains. */
         const double bound = error_bound(work) + (work->found->outcome == SOLVED ? 0 : 2 * tol);
         const double advantage = find_advantages(work, &noise);
+        const bool improves = advantage > fmax(noise, negligible(work));
         const bool is_best = bound <= fmax(past.bound, tol);
         if (is_best) memcpy(work->best_choice, work->choice, bytes);
-        note_round(&past, work, advantage > noise ? advantage : 0, bound);
-        const bool settled = advantage <= noise && bound <= fmax(tol, 4 * work->found->error_bound);
+        note_round(&past, work, improves ? advantage : 0, bound);
+        const bool settled = !improves && bound <= fmax(tol, 4 * work->found->error_bound);
         if (settled || past.idle_rounds == MOST_IDLE_ROUNDS) {
             if (is_best) return BSW_OK;
             memcpy(work->choice, work->best_choice, bytes);
@@ -338,11 +340,10 @@ static bsw_status iterate(search *work) {
             continue;
         }
         /* A long look ahead is costly, so it lengthens only when rounds achieve little. */
-        if (advantage <= noise || advantage > earlier / 16)
-            work->horizon = fmin(16 * work->horizon, 0x1p32);
+        if (!improves || advantage > earlier / 16) work->horizon = fmin(16 * work->horizon, 0x1p32);
         earlier = advantage;
         /* A second goal as good as the first leaves large advantages that lead nowhere. */
-        const bool is_stuck = advantage <= noise || (bound > tol && past.idle_rounds % 2);
+        const bool is_stuck = !improves || (bound > tol && past.idle_rounds % 2);
         BSW_TRY(is_stuck ? advance_potential(work) : look_ahead(work, noise));
     }
 }
