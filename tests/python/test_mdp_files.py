@@ -50,7 +50,7 @@ def test_only_a_terminated_row_may_lack_its_next_state():
     model = Model.read_csv(io.StringIO(text.format(1)))
     assert model.states == ("a", "b")
     assert mdp.solve(model, gamma=1).values.tolist() == [3, 2]
-    with pytest.raises(ValueError, match="next_state.*is empty"):
+    with pytest.raises(ValueError, match=r"next_state.*is empty"):
         Model.read_csv(io.StringIO(text.format(0)))
 
 
