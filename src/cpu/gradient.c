@@ -76,6 +76,15 @@ BSW_INLINE void walk_formula(bsw_formula formula, const gradient_plan *plan,
     }
 }
 
+/* As one function, these would take half as long again to compile. */
+#define X(name, traits)                                                                            \
+    BSW_NOINLINE void walk_##name(const gradient_plan *plan, const bsw_operand *operand,           \
+                                  int64_t first, int64_t end) {                                    \
+        if (!((traits)&USES_RATIOS)) walk_formula(FORMULA_##name, plan, operand, first, end);      \
+    }
+BSW_FORMULAS(X)
+#undef X
+
 static void run_strips(void *shared, int64_t first_task, int64_t end_task) {
     const gradient_plan *plan = shared;
     bsw_operand scratch[SLOT_COUNT];
@@ -89,8 +98,7 @@ static void run_strips(void *shared, int64_t first_task, int64_t end_task) {
             continue;
         }
 #define X(name, traits)                                                                            \
-    if (!((traits)&USES_RATIOS) && plan->kind.formula == FORMULA_##name)                           \
-        walk_formula(FORMULA_##name, plan, operand, first, end);
+    if (plan->kind.formula == FORMULA_##name) walk_##name(plan, operand, first, end);
         BSW_FORMULAS(X)
 #undef X
     }
